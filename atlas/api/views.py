@@ -1,0 +1,36 @@
+from collections.abc import Mapping
+from typing import Any, cast
+
+from rest_framework.serializers import Serializer
+from rest_framework.views import APIView
+
+from atlas.api.serializers import validate
+from atlas.callers import Caller
+from atlas.models import ApiKey, Scope
+
+
+class AtlasView(APIView):
+    """The base of every route: it needs a key with `scope`, or `write_scope` for `write_methods`."""
+
+    scope: str = Scope.READ
+    write_scope: str = Scope.WRITE
+    write_methods: tuple[str, ...] = ()
+    http_method_names = ["get", "post", "put", "patch", "delete", "head"]
+
+    @property
+    def key(self) -> ApiKey:
+        return cast(ApiKey, self.request.auth)
+
+    @property
+    def is_write(self) -> bool:
+        return self.request.method in self.write_methods
+
+    def body(self, serializer: type[Serializer]) -> dict[str, Any]:
+        return validate(serializer, self.request.data)
+
+    def query(self, serializer: type[Serializer]) -> dict[str, Any]:
+        return validate(serializer, self.request.query_params.dict())
+
+    def caller(self, params: Mapping[str, Any], channel: str = "api") -> Caller:
+        """The caller named by a body that was read with a `QuerySerializer`."""
+        return Caller(self.key, params.get("user", ""), params.get("conversation_id", ""), channel)

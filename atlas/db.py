@@ -1,0 +1,57 @@
+"""Hand-written SQL on Django's connections."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+
+Params = Mapping[str, Any] | Sequence[Any] | None
+
+
+def load_sql(path: Path) -> dict[str, str]:
+    """Read a file of statements, each under a `-- name: ...` line."""
+    parts = re.split(r"^-- name: (\w+)\n", path.read_text(), flags=re.MULTILINE)
+    return {name: sql.strip().rstrip(";") for name, sql in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+@contextmanager
+def binary_cursor(using: str = DEFAULT_DB_ALIAS) -> Iterator[Any]:
+    """A cursor that binds on the server and reads binary rows, which halves the cost of bytea and vectors."""
+    connection = connections[using]
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        raw = psycopg.Cursor(connection.connection)
+    raw.format = psycopg.pq.Format.BINARY
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    with wrap(raw) as cursor, connection.wrap_database_errors:  # type: ignore[arg-type]
+        yield cursor
+
+
+def fetch(sql: str, params: Params = None, *, using: str = DEFAULT_DB_ALIAS) -> list[tuple[Any, ...]]:
+    with binary_cursor(using) as cursor:
+        cursor.execute(sql, params)
+        return cursor.fetchall()
+
+
+def execute(sql: str, params: Params = None) -> int:
+    """Run a statement and return the number of rows it changed."""
+    with binary_cursor() as cursor:
+        cursor.execute(sql, params)
+        return cursor.rowcount
+
+
+@contextmanager
+def snapshot(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
+    """Make several reads see one state of the database. Inside a caller's transaction, join it."""
+    connection = connections[using]
+    if connection.in_atomic_block:
+        yield
+        return
+    with transaction.atomic(using):
+        with connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield

@@ -1,0 +1,3 @@
+from atlas.models.keys import ApiKey, Scope
+
+__all__ = ["ApiKey", "Scope"]

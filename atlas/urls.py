@@ -1,0 +1,17 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+from rest_framework.negotiation import DefaultContentNegotiation
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/docs", SpectacularSwaggerView.as_view(content_negotiation_class=DefaultContentNegotiation)),
+    path("api/v1/", include("search.api.urls")),
+]
+
+handler400 = "atlas.api.errors.bad_request"
+handler404 = "atlas.api.errors.not_found"
+handler500 = "atlas.api.errors.server_error"

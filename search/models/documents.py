@@ -1,0 +1,73 @@
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models.functions import Now
+
+from search.models.collections import Collection
+
+MAX_ID_LENGTH = 512
+
+
+class Document(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="documents", db_index=False)
+    external_id = models.CharField("id", max_length=MAX_ID_LENGTH)
+    title = models.TextField(blank=True)
+    text = models.TextField(blank=True)
+    format = models.CharField(max_length=16, default="text")
+    url = models.TextField("URL", blank=True)
+    metadata = models.JSONField(default=dict, blank=True)
+    content_hash = models.CharField(max_length=32, editable=False)
+    sync_id = models.CharField(max_length=256, blank=True)
+    # The token limit that the chunks were cut for. Workers cut again when the model's limit is lower.
+    chunk_tokens = models.SmallIntegerField(editable=False)
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+    updated_at = models.DateTimeField(db_default=Now(), editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["collection", "external_id"], name="document_id_once")]
+        indexes = [
+            GinIndex(fields=["metadata"], name="document_metadata"),
+            models.Index(fields=["collection", "id"], name="document_listing"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title or self.external_id
+
+
+class Chunk(models.Model):
+    """A passage of a document: the unit that is indexed and returned."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="+", db_index=False)
+    document = models.ForeignKey(Document, models.CASCADE, related_name="chunks")
+    # A small number that the indexes use. It is given to another chunk once this one is deleted.
+    ordinal = models.IntegerField()
+    position = models.IntegerField(help_text="Its place in the document, from 0.")
+    start = models.IntegerField(help_text="Where its text starts in the document's text.")
+    text = models.TextField()
+    headings = models.JSONField(default=list)
+    page = models.IntegerField(null=True)
+    # The title and headings that are indexed and embedded ahead of the text.
+    lead = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["collection", "ordinal"], name="chunk_ordinal_once")]
+
+    def __str__(self) -> str:
+        return f"Chunk {self.position}"
+
+
+class PendingChunk(models.Model):
+    """Work that a chunk still awaits. These rows are the queue, so a lost task loses nothing."""
+
+    chunk = models.OneToOneField(Chunk, models.CASCADE, primary_key=True, related_name="pending")
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="+", db_index=False)
+    needs_vector = models.BooleanField(db_default=True)
+    attempts = models.SmallIntegerField(db_default=0)
+    # A worker claims a chunk by moving this ahead, so a dead worker's claim simply runs out.
+    not_before = models.DateTimeField(db_default=Now())
+    error = models.TextField(db_default="")
+
+    class Meta:
+        indexes = [models.Index(fields=["collection", "chunk"], name="pending_in_order")]
+
+    def __str__(self) -> str:
+        return f"Pending chunk {self.chunk_id}"
