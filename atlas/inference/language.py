@@ -1,0 +1,106 @@
+"""spaCy's English pipeline."""
+
+import asyncio
+import importlib
+import importlib.util
+import logging
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+from atlas.errors import ModelUnavailable
+from atlas.inference.once import OncePerProcess
+from atlas.inference.store import build_once
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+logger = logging.getLogger(__name__)
+
+MODEL = "en_core_web_sm"
+VERSION = "3.8.0"
+EXCLUDED_COMPONENTS = {
+    "whole": [],
+    "entities": ["tok2vec", "tagger", "parser", "senter", "attribute_ruler", "lemmatizer"],
+}
+
+_import_lock = threading.Lock()
+
+
+def get_nlp() -> "Language":
+    """The whole pipeline: tags, dependencies, lemmas and entities."""
+    return _pipelines("whole")
+
+
+def get_entity_recognizer() -> "Language":
+    """Named entities alone, at under half the cost."""
+    return _pipelines("entities")
+
+
+def import_spacy() -> ModuleType:
+    """Import spaCy without torch, which it would load though this pipeline never uses it."""
+    with _import_lock:
+        if "spacy" in sys.modules or "torch" in sys.modules:
+            return importlib.import_module("spacy")
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            return importlib.import_module("spacy")
+        finally:
+            del sys.modules["torch"]
+
+
+def installed_pipeline() -> str | Path | None:
+    """The pipeline's package name or folder, if it needs no download."""
+    if importlib.util.find_spec(MODEL):
+        return MODEL
+    return _folder() if _folder().exists() else None
+
+
+def prepare_pipeline() -> str | Path:
+    return installed_pipeline() or build_once(_folder(), _download)
+
+
+def _folder() -> Path:
+    return Path(settings.ATLAS_MODELS_DIR) / f"{MODEL}-{VERSION}"
+
+
+def _download(draft: Path) -> None:
+    logger.info("Downloading spaCy's %s. This happens once.", MODEL)
+    # A thread of its own, because the caller may be inside an event loop.
+    with tempfile.TemporaryDirectory(dir=draft) as scratch, ThreadPoolExecutor(1) as pool:
+        try:
+            unpacked = pool.submit(asyncio.run, _fetch_package(Path(scratch))).result()
+        except Exception as error:  # rattler's errors share no narrower base.
+            raise ModelUnavailable(
+                f"Could not download spaCy's {MODEL} from conda-forge ({error}). "
+                f"Check the network, or install it with `python -m spacy download {MODEL}`."
+            ) from error
+        for entry in (unpacked / "site-packages" / MODEL / f"{MODEL}-{VERSION}").iterdir():
+            entry.rename(draft / entry.name)
+
+
+async def _fetch_package(scratch: Path) -> Path:
+    # The model's makers publish it on no index that pip reads.
+    from rattler import Client, Gateway
+    from rattler.package_streaming import download_and_extract
+
+    spec = f"spacy-model-{MODEL} =={VERSION}"
+    gateway = Gateway(cache_dir=scratch / "index")
+    found = await gateway.query(["conda-forge"], ["noarch"], [spec], recursive=False)
+    record = [record for records in found for record in records][-1]
+    await download_and_extract(Client(), record.url, scratch / "package", record.sha256)
+    return scratch / "package"
+
+
+def _load(variant: str) -> "Language":
+    pipeline: Language = import_spacy().load(prepare_pipeline(), exclude=EXCLUDED_COMPONENTS[variant])
+    return pipeline
+
+
+_pipelines = OncePerProcess(_load)
