@@ -18,6 +18,13 @@ ATLAS_DEVICE = env.str("ATLAS_DEVICE", "cpu")
 ATLAS_INFERENCE_THREADS = env.int("ATLAS_INFERENCE_THREADS", 1)
 ATLAS_RATE_LIMIT = env.int("ATLAS_RATE_LIMIT", 60_000)
 ATLAS_MAX_BODY_BYTES = env.int("ATLAS_MAX_BODY_BYTES", 32 * 1024 * 1024)
+ATLAS_LLM_PROVIDER = env.str("ATLAS_LLM_PROVIDER", "")
+ATLAS_LLM_MODEL = env.str("ATLAS_LLM_MODEL", "")
+ATLAS_LLM_API_KEY = env.str("ATLAS_LLM_API_KEY", "")
+ATLAS_LLM_BASE_URL = env.str("ATLAS_LLM_BASE_URL", "")
+ATLAS_LLM_TIMEOUT = env.float("ATLAS_LLM_TIMEOUT", 5.0)
+ATLAS_LLM_ANSWER_TIMEOUT = env.float("ATLAS_LLM_ANSWER_TIMEOUT", 90.0)
+ATLAS_LLM_MAX_CONCURRENCY = env.int("ATLAS_LLM_MAX_CONCURRENCY", 16)
 
 SECRET_KEY = env.str("ATLAS_SECRET_KEY", "") or generated_secret("django_secret_key")
 DEBUG = env.bool("ATLAS_DEBUG", False)
@@ -40,6 +47,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "django_celery_beat",
     "atlas",
+    "atlas.llm",
     "search",
 ]
 

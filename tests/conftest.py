@@ -3,6 +3,8 @@ from rest_framework.test import APIClient
 
 from atlas.keys import create_key
 
+pytest_plugins = ["tests.llm.standin"]
+
 
 class Api(APIClient):
     """A client for the routes under /api/v1 that sends JSON with a key."""
@@ -37,3 +39,10 @@ def make_api(db):
 @pytest.fixture
 def api(make_api):
     return make_api()
+
+
+@pytest.fixture(autouse=True)
+def no_outside_llm(settings):
+    """Keep a developer's own LLM settings out of the tests."""
+    for name in ("PROVIDER", "MODEL", "API_KEY", "BASE_URL"):
+        setattr(settings, f"ATLAS_LLM_{name}", "")

@@ -1,0 +1,22 @@
+"""One interface to the configured language model, for the whole product.
+
+Models live in `atlas.llm.models`, editable prompts in `atlas.llm.prompts` and the reply cache in
+`atlas.llm.cache`; they need Django's app registry, so they are not imported here.
+"""
+
+from atlas.llm.client import LLM, get_llm
+from atlas.llm.errors import LLMError
+from atlas.llm.messages import Completion, Image, LLMRequest, Message, quote_data
+from atlas.llm.parallel import run_parallel
+
+__all__ = [
+    "LLM",
+    "Completion",
+    "Image",
+    "LLMError",
+    "LLMRequest",
+    "Message",
+    "get_llm",
+    "quote_data",
+    "run_parallel",
+]
