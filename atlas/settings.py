@@ -1,19 +1,33 @@
 """Django settings. Operators set them through the environment: see docs/settings.md."""
 
 from pathlib import Path
+from typing import Any
 
 import django_stubs_ext
 import environ
 
 from atlas import __version__
-from atlas.home import data_folder, generated_secret
+from atlas.home import bundled, data_folder, generated_secret
+from atlas.runtime.database_settings import database_from_url, embedded_database
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
-BASE_DIR = Path(__file__).resolve().parent.parent
 
 ATLAS_HOME = data_folder()
-ATLAS_MODELS_DIR = Path(env.str("ATLAS_MODELS_DIR", str(ATLAS_HOME / "models")))
+if (ATLAS_HOME / "settings.env").is_file():
+    env.read_env(ATLAS_HOME / "settings.env")
+
+ATLAS_HOST = env.str("ATLAS_HOST", "127.0.0.1")
+ATLAS_PORT = env.int("ATLAS_PORT", 8000)
+ATLAS_WEB_WORKERS = env.int("ATLAS_WEB_WORKERS", 2)
+ATLAS_WEB_THREADS = env.int("ATLAS_WEB_THREADS", 32)
+ATLAS_JOB_WORKERS = env.int("ATLAS_JOB_WORKERS", 1)
+ATLAS_MIGRATE = env.bool("ATLAS_MIGRATE", True)
+ATLAS_DEMO = env.bool("ATLAS_DEMO", True)
+ATLAS_API_KEY = env.str("ATLAS_API_KEY", "").strip()
+ATLAS_ADMIN_PASSWORD = env.str("ATLAS_ADMIN_PASSWORD", "")
+ATLAS_HTTPS = env.bool("ATLAS_HTTPS", False)
+ATLAS_MODELS_DIR = Path(env.str("ATLAS_MODELS_DIR", "") or ATLAS_HOME / "models").expanduser().resolve()
 ATLAS_DEVICE = env.str("ATLAS_DEVICE", "cpu")
 ATLAS_INFERENCE_THREADS = env.int("ATLAS_INFERENCE_THREADS", 1)
 ATLAS_RATE_LIMIT = env.int("ATLAS_RATE_LIMIT", 60_000)
@@ -28,7 +42,37 @@ ATLAS_LLM_MAX_CONCURRENCY = env.int("ATLAS_LLM_MAX_CONCURRENCY", 16)
 
 SECRET_KEY = env.str("ATLAS_SECRET_KEY", "") or generated_secret("django_secret_key")
 DEBUG = env.bool("ATLAS_DEBUG", False)
-ALLOWED_HOSTS = env.list("ATLAS_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+ALLOWED_HOSTS = env.list("ATLAS_ALLOWED_HOSTS", default=[])
+# Health checks arrive on loopback whatever the public name is.
+ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]"]
+if ATLAS_HOST not in ("0.0.0.0", "::"):
+    ALLOWED_HOSTS.append(f"[{ATLAS_HOST}]" if ":" in ATLAS_HOST else ATLAS_HOST)
+
+CSRF_TRUSTED_ORIGINS = env.list("ATLAS_TRUSTED_ORIGINS", default=[])
+SESSION_COOKIE_NAME = "atlas_session"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = ATLAS_HTTPS
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if ATLAS_HTTPS else None
+SECURE_REDIRECT_EXEMPT = [r"^healthz/?$", r"^metrics/?$"]
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if ATLAS_HTTPS else 0
+# HSTS for subdomains, and preloading, bind hosts other than this one: the domain's owner decides those.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+# The apps above this package take part in start-up by name, since it never imports them.
+ATLAS_DEMO_LOADER = "search.demo.load_demo"
+ATLAS_WARM_UP = [
+    "atlas.inference.embedding.get_embedder",
+    "atlas.inference.language.get_nlp",
+]
+ATLAS_SCHEDULES: dict[str, dict[str, Any]] = {
+    "Record that jobs are running": {"task": "atlas.tasks.heartbeat", "seconds": 30},
+    "Remove expired sign-ins": {"task": "atlas.tasks.remove_expired_sign_ins", "crontab": "20 4 * * *"},
+}
 
 INSTALLED_APPS = [
     "unfold",
@@ -68,7 +112,7 @@ WSGI_APPLICATION = "atlas.wsgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [BASE_DIR / "templates"],
+        "DIRS": [bundled("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -80,7 +124,8 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {"default": env.db("DATABASE_URL")}
+DATABASE_URL = env.str("DATABASE_URL", "")
+DATABASES = {"default": database_from_url(DATABASE_URL) if DATABASE_URL else embedded_database(ATLAS_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TIME_ZONE = env.str("ATLAS_TIME_ZONE", "UTC")
@@ -120,7 +165,23 @@ UNFOLD = {
     "SITE_URL": "/api/docs",
 }
 
+CELERY_BROKER_URL = env.str("ATLAS_BROKER_URL", "") or "pgmq://database"
+if CELERY_BROKER_URL.startswith("valkey"):
+    CELERY_BROKER_URL = CELERY_BROKER_URL.replace("valkey", "redis", 1)
+# A task that outlasts this is delivered again, so tasks are short and safe to repeat.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"visibility_timeout": 300, "poll_interval_ms": 50}
+CELERY_BROKER_POOL_LIMIT = 2
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_ACKS_LATE = True
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_RESULT_EXPIRES = None
+CELERY_TIMEZONE = TIME_ZONE
 
 LOGGING = {
     "version": 1,

@@ -1,11 +1,16 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework.negotiation import DefaultContentNegotiation
 
+from atlas.runtime.health import healthz
+from atlas.sign_in import throttled_login
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    re_path(r"^healthz/?$", healthz, name="healthz"),
+    path("admin/login/", throttled_login),
     path("admin/", admin.site.urls),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(content_negotiation_class=DefaultContentNegotiation)),

@@ -3,7 +3,7 @@ from rest_framework.test import APIClient
 
 from atlas.keys import create_key
 
-pytest_plugins = ["tests.llm.standin"]
+pytest_plugins = ["tests.runtime.fixtures", "tests.llm.standin"]
 
 
 class Api(APIClient):

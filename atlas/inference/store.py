@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from filelock import FileLock
 
 from atlas.errors import ModelUnavailable
 from atlas.inference.manifest import ERROR_FILE, FORMAT_VERSION, Kind
+from atlas.runtime.processes import python_environment, python_module
 
 logger = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ def _export(kind: Kind, name: str, draft: Path) -> None:
     logger.info("Preparing the model %s. This happens once.", name)
     arguments = [kind, name, str(draft), settings.ATLAS_DEVICE]
     finished = subprocess.run(
-        [sys.executable, "-m", "atlas.inference.prepare", *arguments],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        python_module("atlas.inference.prepare", *arguments),
+        env=python_environment(),
         stdin=subprocess.DEVNULL,
         stdout=STDERR,
         check=False,

@@ -1,0 +1,3 @@
+from atlas.admin import accounts, schedules
+
+__all__ = ["accounts", "schedules"]

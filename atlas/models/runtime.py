@@ -1,0 +1,38 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Marker(models.Model):
+    """When something last happened to this installation."""
+
+    FIRST_RUN = "first_run"
+    DEMO = "demo"
+    WORKER = "worker"
+    SCHEDULE = "schedule"
+
+    name = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def touch(cls, name: str) -> None:
+        cls.objects.bulk_create(
+            [cls(name=name)], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
+        )
+
+    @classmethod
+    def is_set(cls, name: str) -> bool:
+        return cls.objects.filter(name=name).exists()
+
+
+class SignInAttempts(models.Model):
+    """Recent attempts to sign in to the admin, counted where every web process sees them."""
+
+    source = models.CharField(max_length=64, primary_key=True)
+    since = models.DateTimeField(default=timezone.now)
+    count = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.source

@@ -1,0 +1,63 @@
+"""Celery's queue in Postgres: kombu's pgmq transport, on the database that Django uses."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import psycopg
+from kombu.transport import pgmq
+from pgmq import PGMQueue
+
+from atlas.runtime.database import libpq_parameters
+
+FULL_PREFETCH_PAUSE_SECONDS = 0.02
+
+
+class Reconnecting:
+    """One connection in the shape of a pool. It fails at once while the database is down."""
+
+    def __init__(self) -> None:
+        self._open: psycopg.Connection | None = None
+        self._owner = os.getpid()
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def connection(self) -> Iterator[psycopg.Connection]:
+        with self._lock:
+            if self._open is None or self._open.closed or self._owner != os.getpid():
+                self._open = psycopg.connect(**libpq_parameters(), autocommit=True, prepare_threshold=None)
+                self._owner = os.getpid()
+            yield self._open
+
+    def close(self) -> None:
+        # Closing a connection inherited through a fork would end the parent's session.
+        if self._open is not None and self._owner == os.getpid():
+            self._open.close()
+
+
+class Transport(pgmq.Transport):
+    """The stock transport rebuilds its address from parts, which loses sockets and TLS options."""
+
+    def __init__(self, client: Any, **kwargs: Any) -> None:
+        super().__init__(client, **kwargs)
+        self._database = Reconnecting()
+
+    def _create_pgmq_client(self) -> PGMQueue:
+        return PGMQueue(pool=cast(Any, self._database), conn_string=None, init_extension=False)
+
+    def close_connection(self, connection: Any) -> None:
+        try:
+            super().close_connection(connection)
+        finally:
+            self._database.close()
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        # The worker acknowledges finished tasks only between calls. With its prefetch full, waiting
+        # out the whole timeout would hold it to a few tasks in every two seconds.
+        if not all(channel.qos.can_consume() for channel in self.channels):
+            time.sleep(FULL_PREFETCH_PAUSE_SECONDS)
+            raise TimeoutError
+        super().drain_events(connection, timeout)

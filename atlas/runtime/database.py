@@ -1,0 +1,109 @@
+"""Checks that the database can hold Atlas, and brings its tables up to date."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from atlas.db import fetch
+from atlas.errors import Unavailable
+from atlas.runtime.database_settings import EMBEDDED_ENGINE
+from atlas.text import count_of
+
+logger = logging.getLogger(__name__)
+
+MIN_PGVECTOR = (0, 8)
+SET_UP_LOCK = 0x41544C4153  # "ATLAS"
+
+
+def is_embedded() -> bool:
+    return connection.settings_dict["ENGINE"] == EMBEDDED_ENGINE
+
+
+def libpq_parameters() -> dict[str, Any]:
+    """What a client other than Django needs to reach the same database."""
+    parameters = connection.get_connection_params()
+    return {name: value for name, value in parameters.items() if isinstance(value, str | int)}
+
+
+def connect() -> None:
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        advice = "Run `atlas serve` to restart it." if is_embedded() else "Check DATABASE_URL and the server."
+        raise Unavailable(f"Cannot reach the database: {str(error).splitlines()[0]}. {advice}") from error
+
+
+def require_pgvector() -> str:
+    """Return the version of pgvector that the database has or can install."""
+    rows = fetch(
+        "SELECT installed_version, default_version FROM pg_available_extensions WHERE name = 'vector'"
+    )
+    installed, available = rows[0] if rows else (None, None)
+    check_pgvector(installed, available)
+    return str(installed or available)
+
+
+def check_pgvector(installed: str | None, available: str | None) -> None:
+    def is_recent(version: str | None) -> bool:
+        return bool(version) and tuple(map(int, str(version).split(".")[:2])) >= MIN_PGVECTOR
+
+    version = installed or available
+    if is_recent(version):
+        return
+    advice = (
+        "Run `ALTER EXTENSION vector UPDATE` in the database."
+        if is_recent(available)
+        else "Install it on the server, or unset DATABASE_URL to use the embedded Postgres."
+    )
+    raise Unavailable(
+        f"Atlas needs pgvector 0.8 or later, and this Postgres has {version or 'none'}. {advice}"
+    )
+
+
+def pending_migrations() -> list[str]:
+    executor = MigrationExecutor(connection)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return [str(migration) for migration, _ in plan]
+
+
+@contextmanager
+def set_up_lock() -> Iterator[None]:
+    """Let one process at a time set up the database, on whichever machine it runs."""
+    # A transaction's lock, on a connection of its own, also works behind PgBouncer.
+    with psycopg.connect(**libpq_parameters()) as holder:
+        holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        holder.execute(f"SELECT pg_advisory_xact_lock({SET_UP_LOCK})")
+        yield
+
+
+def prepare_database() -> None:
+    connect()
+    require_pgvector()
+    pending = pending_migrations()
+    if not pending:
+        return
+    if not settings.ATLAS_MIGRATE:
+        raise Unavailable(
+            f"The database lacks {count_of(len(pending), 'migration')} and ATLAS_MIGRATE is off. "
+            "Run `atlas migrate`."
+        )
+    logger.info("Updating the database's tables.")
+    with set_up_lock():
+        _create_extension()
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _create_extension() -> None:
+    try:
+        connection.connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise Unavailable(
+            "This database user may not enable pgvector. Have a superuser run `CREATE EXTENSION vector`."
+        ) from error

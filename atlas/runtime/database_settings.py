@@ -1,0 +1,37 @@
+"""Django's settings for an outside or an embedded database."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from atlas.runtime.postgres.layout import DATABASE, PORT, ROLE, Layout
+
+EMBEDDED_ENGINE = "atlas.runtime.backend"
+
+
+def database_from_url(url: str) -> dict[str, Any]:
+    if url.partition("://")[0] not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+    return _with_defaults(environ.Env.db_url_config(url))
+
+
+def embedded_database(home: Path) -> dict[str, Any]:
+    host = str(Layout(home).socket_folder)
+    return _with_defaults(
+        {"ENGINE": EMBEDDED_ENGINE, "HOST": host, "PORT": PORT, "USER": ROLE, "NAME": DATABASE}
+    )
+
+
+def _with_defaults(database: dict[str, Any]) -> dict[str, Any]:
+    # Each thread keeps one checked connection. A pool would make requests wait while the database is
+    # down, and go on waiting after it is back, until its own back-off ends.
+    return {
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+        # These cursors outlive a transaction, which PgBouncer's transaction mode does not allow.
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+        **database,
+        "OPTIONS": {"connect_timeout": 3, "application_name": "atlas", **database.get("OPTIONS", {})},
+    }

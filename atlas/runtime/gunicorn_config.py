@@ -1,0 +1,43 @@
+"""gunicorn's settings: `gunicorn -c python:atlas.runtime.gunicorn_config`."""
+
+import gc
+import os
+from typing import Any
+
+from django.conf import settings as _settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
+
+wsgi_app = "atlas.wsgi:application"
+workers = _settings.ATLAS_WEB_WORKERS
+# A request that waits on an LLM holds a thread, so there are many more threads than cores.
+worker_class = "gthread"
+threads = _settings.ATLAS_WEB_THREADS
+# Workers share the imported code, and each opens its own models after the fork.
+preload_app = True
+timeout = 120
+graceful_timeout = 5
+keepalive = 75
+# Document ids are part of the address, and may be long.
+limit_request_line = 8190
+loglevel = "warning"
+control_socket_disable = True
+# Django alone decides whether to believe a proxy about HTTPS.
+secure_scheme_headers: dict[str, str] = {}
+
+
+def on_starting(server: Any) -> None:
+    from django.urls import get_resolver
+
+    from atlas.inference.language import import_spacy
+
+    import_spacy()
+    get_resolver().reverse_dict  # noqa: B018 (reading it imports every view and compiles the routes)
+
+
+def post_worker_init(worker: Any) -> None:
+    from atlas.runtime.health import warm_up
+
+    warm_up()
+    # Code and models stay for good. Left in the collector's view, they add its pauses to requests.
+    gc.freeze()

@@ -1,0 +1,1 @@
+"""The embedded Postgres server, used when DATABASE_URL is not set."""

@@ -1,0 +1,42 @@
+"""Small helpers for starting and watching processes."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+
+import psutil
+
+from atlas.home import IN_CHECKOUT, PACKAGE
+
+
+def python_module(module: str, *arguments: str) -> list[str]:
+    # -P keeps a folder named `search` or `atlas` in the working directory from shadowing ours.
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def python_environment(**extra: str) -> dict[str, str]:
+    """This process's environment, in which a child imports the same copy of Atlas."""
+    environment = {**os.environ, **extra}
+    if IN_CHECKOUT:
+        paths = [str(PACKAGE.parent), environment.get("PYTHONPATH", "")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return environment
+
+
+def is_alive(process: psutil.Process) -> bool:
+    """In a container nothing may collect a dead orphan, so a zombie counts as dead."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    """Return whether the condition came true in time."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.03)
+    return True

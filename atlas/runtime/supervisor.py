@@ -1,0 +1,129 @@
+"""Keeps the web server, the worker and beat running, and stops them together."""
+
+import contextlib
+import ctypes
+import logging
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from atlas.errors import Unavailable
+from atlas.runtime.processes import is_alive, python_environment, wait_until
+
+logger = logging.getLogger(__name__)
+
+OWNER_VARIABLE = "ATLAS_SUPERVISOR"
+PR_SET_PDEATHSIG = 1
+STOP_SECONDS = 7
+# A service that keeps dying younger than this is broken, and restarting it would only hide that.
+STABLE_SECONDS = 30
+MAX_QUICK_DEATHS = 8
+MAX_RESTART_DELAY_SECONDS = 15
+
+
+@dataclass
+class Service:
+    name: str
+    command: Sequence[str]
+    niceness: int = 0
+    sockets: Sequence[int] = ()
+    process: subprocess.Popen[bytes] | None = None
+    started_at: float = 0.0
+    restart_at: float = 0.0
+    quick_deaths: int = 0
+
+    def signal_group(self, number: int) -> None:
+        if self.process:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, number)
+
+
+class Supervisor:
+    def __init__(self, home: Path, services: Sequence[Service]) -> None:
+        self._services = services
+        self._owner = f"{os.getpid()}:{home}"
+
+    def tend(self) -> None:
+        """Start whichever service is not running, after a growing delay if it keeps dying."""
+        now = time.monotonic()
+        for service in self._services:
+            if service.process and service.process.poll() is not None:
+                self._note_death(service, service.process.returncode, now)
+            if service.process is None and now >= service.restart_at:
+                service.started_at = now
+                service.process = subprocess.Popen(
+                    service.command,
+                    env=python_environment(**{OWNER_VARIABLE: self._owner}),
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=service.sockets,
+                    # A group, not a session: Linux compares niceness only inside one session.
+                    process_group=0,
+                    preexec_fn=_child_set_up(service.niceness),
+                )
+
+    def stop(self) -> None:
+        running = [service.process for service in self._services if service.process]
+        for process in running:
+            process.terminate()
+        wait_until(lambda: all(process.poll() is not None for process in running), STOP_SECONDS)
+        members = _group_members({process.pid for process in running})
+        for service in self._services:
+            service.signal_group(signal.SIGKILL)
+        wait_until(lambda: not any(map(is_alive, members)), STOP_SECONDS)
+        for process in running:
+            process.wait()
+
+    def _note_death(self, service: Service, status: int, now: float) -> None:
+        service.signal_group(signal.SIGKILL)
+        service.process = None
+        service.quick_deaths = service.quick_deaths + 1 if now - service.started_at < STABLE_SECONDS else 0
+        if service.quick_deaths >= MAX_QUICK_DEATHS:
+            raise Unavailable(f"The {service.name} process keeps stopping. Its output above has the cause.")
+        service.restart_at = now + min(2**service.quick_deaths / 4, MAX_RESTART_DELAY_SECONDS)
+        logger.warning("The %s process stopped with status %s. Starting it again.", service.name, status)
+
+
+def end_orphans(home: Path) -> None:
+    """End what a killed supervisor of this data folder left running, and nothing else."""
+    orphans = [process for process in psutil.process_iter() if _is_orphan(process, home)]
+    for orphan in orphans:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            orphan.kill()
+    wait_until(lambda: not any(map(is_alive, orphans)), STOP_SECONDS)
+
+
+def _is_orphan(process: psutil.Process, home: Path) -> bool:
+    try:
+        supervisor, _, its_home = process.environ().get(OWNER_VARIABLE, "").partition(":")
+        if its_home != str(home) or process.pid == os.getpid():
+            return False
+        return all(str(parent.pid) != supervisor for parent in process.parents())
+    except (psutil.Error, OSError):
+        return False
+
+
+def _group_members(groups: set[int]) -> list[psutil.Process]:
+    members = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(OSError):
+            if os.getpgid(process.pid) in groups:
+                members.append(process)
+    return members
+
+
+def _child_set_up(niceness: int) -> Callable[[], None]:
+    prctl = ctypes.CDLL(None).prctl if psutil.LINUX else None
+
+    def set_up() -> None:
+        os.nice(niceness)
+        if prctl:
+            # The kernel then stops the child even if the supervisor is killed outright.
+            prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
+
+    return set_up
