@@ -3,18 +3,29 @@
 from pathlib import Path
 from typing import Any
 
-import environ
+import psycopg
 from django.core.exceptions import ImproperlyConfigured
+from psycopg.conninfo import conninfo_to_dict
 
 from atlas.runtime.postgres.layout import DATABASE, PORT, ROLE, Layout
 
 EMBEDDED_ENGINE = "atlas.runtime.backend"
+LIBPQ_KEYWORDS = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
 
 
 def database_from_url(url: str) -> dict[str, Any]:
-    if url.partition("://")[0] not in ("postgres", "postgresql"):
-        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
-    return _with_defaults(environ.Env.db_url_config(url))
+    """Read an address as psql would: sockets, several hosts and TLS options included."""
+    try:
+        options = conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        options = {}  # The library's message would quote the password.
+    if not options.get("dbname"):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://user:password@host:5432/name, "
+            "with special characters in the password percent-encoded."
+        )
+    named = {setting: options.pop(keyword, "") for setting, keyword in LIBPQ_KEYWORDS.items()}
+    return _with_defaults({"ENGINE": "django.db.backends.postgresql", **named, "OPTIONS": options})
 
 
 def embedded_database(home: Path) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def database_url(**changes):
     """The test database's address, for a child process."""
     parameters = libpq_parameters() | changes
     name = parameters.pop("dbname")
-    return f"postgres:///{quote(name)}?{urlencode(parameters)}"
+    return f"postgres:///{quote(name)}?{urlencode(parameters, quote_via=quote)}"
 
 
 def child_environment(**extra):
