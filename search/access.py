@@ -5,7 +5,8 @@ from django.db.models import QuerySet
 from atlas.errors import Forbidden, NotFound
 from atlas.models import ApiKey
 from atlas.text import clean_text
-from search.models import Collection
+from search.filters import compile_filters
+from search.models import Collection, Document
 
 
 def visible_collections(key: ApiKey | None) -> QuerySet[Collection]:
@@ -22,3 +23,21 @@ def get_collection(name: str, key: ApiKey | None = None) -> Collection:
         if key is not None and not key.all_collections:
             raise Forbidden(f"This key may not use the collection '{name[:80]}'.") from None
         raise NotFound(f"There is no collection '{name[:80]}'.") from None
+
+
+def visible_documents(collection: Collection, key: ApiKey | None) -> QuerySet[Document]:
+    documents = Document.objects.filter(collection=collection)
+    return documents.filter(compile_filters(key.filters).for_queryset()) if key and key.filters else documents
+
+
+def get_document(collection: Collection, document_id: str, key: ApiKey | None = None) -> Document:
+    try:
+        return visible_documents(collection, key).get(external_id=clean_text(document_id))
+    except Document.DoesNotExist:
+        raise NotFound(f"'{collection.name}' has no document '{clean_text(document_id[:80])}'.") from None
+
+
+def require_whole_collection(key: ApiKey | None) -> None:
+    """A key that sees part of a collection may not change what the other parts depend on."""
+    if key and key.filters:
+        raise Forbidden("A key with filters may not change a collection as a whole.")

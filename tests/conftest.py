@@ -2,6 +2,9 @@ import pytest
 from rest_framework.test import APIClient
 
 from atlas.keys import create_key
+from search.access import get_collection
+from search.collections import create_collection
+from search.ingest.documents import NewDocument, upsert_documents
 
 pytest_plugins = ["tests.runtime.fixtures", "tests.llm.standin"]
 
@@ -46,3 +49,18 @@ def no_outside_llm(settings):
     """Keep a developer's own LLM settings out of the tests."""
     for name in ("PROVIDER", "MODEL", "API_KEY", "BASE_URL"):
         setattr(settings, f"ATLAS_LLM_{name}", "")
+
+
+@pytest.fixture
+def make_collection(db):
+    """Build a fully indexed collection. A document is its text, or the fields of a `NewDocument`."""
+
+    def make(documents=(), name="notes", wait=True, **settings):
+        collection = create_collection(name, **settings)
+        fields = [{"text": one} if isinstance(one, str) else one for one in documents]
+        if fields:
+            numbered = [NewDocument(**{"id": str(number), **one}) for number, one in enumerate(fields)]
+            upsert_documents(collection, numbered, wait=wait)
+        return get_collection(name)
+
+    return make

@@ -2,11 +2,11 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import inline_serializer
 from rest_framework import exceptions, pagination, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from atlas.api.schema import schema_of
 from atlas.api.serializers import StrictSerializer, TextField
 from atlas.errors import InvalidInput
 
@@ -32,7 +32,8 @@ def paginate(request: Request, rows: QuerySet, *, ordering: str, describe: Calla
     return paginator.get_paginated_response([describe(row) for row in page])
 
 
-def page_of(name: str, item: type[serializers.Serializer]) -> serializers.Serializer:
-    """Describe a page for the OpenAPI schema."""
-    links = {link: serializers.CharField(allow_null=True) for link in ("next", "previous")}
-    return inline_serializer(name, {**links, "results": item(many=True)})
+def page_of(item_type: Any) -> dict[str, Any]:
+    """Describe a page of a TypedDict's values for the OpenAPI schema."""
+    links = {link: {"type": "string", "nullable": True} for link in ("next", "previous")}
+    properties = {**links, "results": {"type": "array", "items": schema_of(item_type)}}
+    return {"type": "object", "properties": properties, "required": list(properties)}

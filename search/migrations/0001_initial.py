@@ -208,7 +208,7 @@ class Migration(migrations.Migration):
                 ("metadata", models.JSONField(blank=True, default=dict)),
                 ("content_hash", models.CharField(editable=False, max_length=32)),
                 ("sync_id", models.CharField(blank=True, max_length=256)),
-                ("chunk_tokens", models.SmallIntegerField(editable=False)),
+                ("generation", models.IntegerField(editable=False)),
                 (
                     "created_at",
                     models.DateTimeField(
@@ -248,6 +248,8 @@ class Migration(migrations.Migration):
                 ("headings", models.JSONField(default=list)),
                 ("page", models.IntegerField(null=True)),
                 ("lead", models.TextField(blank=True)),
+                ("terms", models.TextField()),
+                ("length", models.IntegerField()),
                 (
                     "collection",
                     models.ForeignKey(

@@ -17,8 +17,8 @@ class Document(models.Model):
     metadata = models.JSONField(default=dict, blank=True)
     content_hash = models.CharField(max_length=32, editable=False)
     sync_id = models.CharField(max_length=256, blank=True)
-    # The token limit that the chunks were cut for. Workers cut again when the model's limit is lower.
-    chunk_tokens = models.SmallIntegerField(editable=False)
+    # The model generation that the chunks were cut for. Workers cut again after a change of model.
+    generation = models.IntegerField(editable=False)
     created_at = models.DateTimeField(db_default=Now(), editable=False)
     updated_at = models.DateTimeField(db_default=Now(), editable=False)
 
@@ -47,6 +47,9 @@ class Chunk(models.Model):
     page = models.IntegerField(null=True)
     # The title and headings that are indexed and embedded ahead of the text.
     lead = models.TextField(blank=True)
+    # What the keyword index holds for this chunk, so that removing it never depends on today's analyser.
+    terms = models.TextField()
+    length = models.IntegerField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["collection", "ordinal"], name="chunk_ordinal_once")]

@@ -1,0 +1,96 @@
+from typing import Any, TypedDict
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from atlas.api.pagination import PageSerializer, page_of, paginate
+from atlas.api.schema import schema_of
+from atlas.api.views import AtlasView
+from search.access import get_collection, get_document, visible_documents
+from search.ingest.documents import UpsertReply, delete_documents, upsert_documents
+from search.ingest.serializers import DeleteSerializer, UpsertSerializer
+from search.models import Document
+
+
+class DocumentSummary(TypedDict):
+    id: str
+    title: str
+    format: str
+    url: str | None
+    metadata: dict[str, Any]
+    sync_id: str | None
+    created_at: str
+    updated_at: str
+
+
+class DocumentReply(DocumentSummary):
+    text: str
+    chunks: int
+
+
+class DeleteReply(TypedDict):
+    deleted: int
+
+
+def summarise(document: Document) -> DocumentSummary:
+    return {
+        "id": document.external_id,
+        "title": document.title,
+        "format": document.format,
+        "url": document.url or None,
+        "metadata": document.metadata,
+        "sync_id": document.sync_id or None,
+        "created_at": document.created_at.isoformat(),
+        "updated_at": document.updated_at.isoformat(),
+    }
+
+
+class DocumentsView(AtlasView):
+    write_methods = ("POST",)
+
+    @extend_schema(
+        operation_id="collections_documents_list",
+        parameters=[PageSerializer],
+        responses={200: page_of(DocumentSummary)},
+    )
+    def get(self, request: Request, name: str) -> Response:
+        """List documents, oldest first and without their text."""
+        self.query(PageSerializer)
+        documents = visible_documents(get_collection(name, self.key), self.key).defer("text")
+        return paginate(request, documents, ordering="id", describe=summarise)
+
+    @extend_schema(request=UpsertSerializer, responses={200: schema_of(UpsertReply)})
+    def post(self, request: Request, name: str) -> Response:
+        """Add or replace documents: all of them or none."""
+        collection = get_collection(name, self.key)
+        return Response(upsert_documents(collection, key=self.key, **self.body(UpsertSerializer)))
+
+
+class DocumentView(AtlasView):
+    write_methods = ("DELETE",)
+
+    @extend_schema(responses={200: schema_of(DocumentReply)})
+    def get(self, request: Request, name: str, id: str) -> Response:
+        """Show a document. Its id is taken literally, slashes included."""
+        document = get_document(get_collection(name, self.key), id, self.key)
+        return Response({**summarise(document), "text": document.text, "chunks": document.chunks.count()})
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, name: str, id: str) -> Response:
+        """Delete a document."""
+        collection = get_collection(name, self.key)
+        delete_documents(collection, ids=[get_document(collection, id, self.key).external_id], key=self.key)
+        return Response(status=204)
+
+
+class DeleteView(AtlasView):
+    write_methods = ("POST",)
+
+    @extend_schema(request=DeleteSerializer, responses={200: schema_of(DeleteReply)})
+    def post(self, request: Request, name: str) -> Response:
+        """Delete the documents that meet every given condition."""
+        collection = get_collection(name, self.key)
+        return Response(
+            {"deleted": delete_documents(collection, key=self.key, **self.body(DeleteSerializer))}
+        )

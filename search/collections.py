@@ -1,0 +1,176 @@
+"""Creates, changes, describes and deletes collections."""
+
+from dataclasses import asdict
+from typing import Any, TypedDict
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Q
+
+from atlas import db
+from atlas.errors import Conflict, Forbidden, InvalidInput, ModelUnavailable
+from atlas.inference.embedding import Embedder, get_embedder, resolve_model
+from atlas.models import ApiKey
+from search.access import require_whole_collection, visible_documents
+from search.ingest.chunks import rebuild_postings
+from search.ingest.indexing import queue_chunks
+from search.ingest.locking import locked_index
+from search.keyword.blocks import BLOCK_FORMAT
+from search.models import Chunk, ChunkVector, Collection, IndexState, PendingChunk
+from search.ranking.calibration import calibration_for
+from search.tasks import schedule_indexing
+from search.text.analysis import ANALYZER_VERSION
+from search.text.languages import language_code
+
+
+class CompromiseSettings(TypedDict):
+    enabled: bool
+    reduction_step: float
+    min_threshold: float
+    max_results: int
+
+
+class CollectionReply(TypedDict):
+    name: str
+    description: str
+    embedding_model: str
+    language: str
+    search_method: str
+    similarity_mode: str
+    min_similarity_score: float
+    compromise: CompromiseSettings
+    documents: int
+    chunks: int
+    pending: int
+    failed: int
+    last_error: str | None
+    created_at: str
+
+
+def create_collection(name: str, *, key: ApiKey | None = None, **settings: Any) -> Collection:
+    if key and key.is_restricted:
+        raise Forbidden("A key that is limited to collections or has filters may not create one.")
+    collection = Collection(name=name, **settings)
+    _validate(collection)
+    embedder = load_embedder(collection.embedding_model)
+    collection.calibration = asdict(calibration_for(embedder))
+    try:
+        with transaction.atomic():
+            collection.save()
+            IndexState.objects.create(
+                collection=collection,
+                dimensions=embedder.dimensions,
+                analyzer_version=ANALYZER_VERSION,
+                block_format=BLOCK_FORMAT,
+            )
+    except IntegrityError:
+        raise Conflict(
+            f"The collection '{name}' exists already.", fields={"name": ["It is taken."]}
+        ) from None
+    return collection
+
+
+def update_collection(collection: Collection, *, key: ApiKey | None = None, **changes: Any) -> Collection:
+    """Apply settings. A new language rebuilds the keyword index; a new model queues every chunk."""
+    require_whole_collection(key)
+    model = changes.get("embedding_model", collection.embedding_model)
+    embedder = load_embedder(model) if model != collection.embedding_model else None
+    with locked_index(collection.pk) as state:
+        current = state.collection
+        language = current.language
+        is_new_model = embedder is not None and embedder.name != resolve_model(current.embedding_model)
+        if embedder is None:
+            changes.pop("embedding_model", None)
+        for name, value in changes.items():
+            setattr(current, name, value)
+        _validate(current)
+        if embedder and is_new_model:
+            current.calibration = asdict(calibration_for(embedder))
+            _start_generation(state, embedder)
+        current.save()
+        if current.language != language:
+            rebuild_postings(state)
+    return current
+
+
+def reindex_collection(collection: Collection, *, vectors: bool = False, recalibrate: bool = False) -> None:
+    """Rebuild the keyword index from the chunks, and queue them for entities and, if asked, new vectors."""
+    embedder = get_embedder(collection.embedding_model)
+    with locked_index(collection.pk) as state:
+        rebuild_postings(state)
+        if vectors:
+            _start_generation(state, embedder)
+        else:
+            queue_chunks(state, needs_vector=False)
+            schedule_indexing(state.pk)
+        if recalibrate:
+            Collection.objects.filter(pk=state.pk).update(calibration=asdict(calibration_for(embedder)))
+
+
+def delete_collection(collection: Collection, *, key: ApiKey | None = None) -> None:
+    require_whole_collection(key)
+    with transaction.atomic():
+        IndexState.objects.select_for_update().filter(pk=collection.pk).first()
+        # Django's cascade would first load every chunk and document into memory.
+        for table in ("search_pendingchunk", "search_chunk", "search_document"):
+            db.execute(f"DELETE FROM {table} WHERE collection_id = %s", [collection.pk])
+        # The task finds no chunks, and goes on to drop the collection's vector index.
+        schedule_indexing(collection.pk)
+        Collection.objects.filter(pk=collection.pk).delete()
+
+
+def describe_collection(collection: Collection, key: ApiKey | None = None) -> CollectionReply:
+    documents, chunks = collection.state.document_count, collection.state.chunk_count
+    queue = PendingChunk.objects.filter(collection=collection)
+    if key and key.filters:
+        visible = visible_documents(collection, key)
+        documents, chunks = visible.count(), Chunk.objects.filter(document__in=visible).count()
+        queue = queue.filter(chunk__document__in=visible)
+    counts = queue.aggregate(pending=Count("pk", filter=Q(error="")), failed=Count("pk", filter=~Q(error="")))
+    errors = queue.exclude(error="").order_by("-pk").values_list("error", flat=True)
+    return {
+        "name": collection.name,
+        "description": collection.description,
+        "embedding_model": collection.embedding_model,
+        "language": collection.language,
+        "search_method": collection.search_method,
+        "similarity_mode": collection.similarity_mode,
+        "min_similarity_score": collection.min_similarity_score,
+        "compromise": {
+            "enabled": collection.compromise_enabled,
+            "reduction_step": collection.reduction_step,
+            "min_threshold": collection.min_threshold,
+            "max_results": collection.max_results,
+        },
+        "documents": documents,
+        "chunks": chunks,
+        "pending": counts["pending"],
+        "failed": counts["failed"],
+        "last_error": errors.first() if counts["failed"] else None,
+        "created_at": collection.created_at.isoformat(),
+    }
+
+
+def load_embedder(model: str) -> Embedder:
+    """A model that a caller names and that cannot be loaded is a fault in their input."""
+    try:
+        return get_embedder(model)
+    except ModelUnavailable as error:
+        raise InvalidInput.in_field("embedding_model", error.message) from None
+
+
+def _validate(collection: Collection) -> None:
+    collection.language = language_code(collection.language)
+    try:
+        collection.clean_fields(exclude=["calibration"])
+    except ValidationError as error:
+        field, causes = next(iter(error.message_dict.items()))
+        raise InvalidInput.in_field(field, " ".join(causes)) from None
+
+
+def _start_generation(state: IndexState, embedder: Embedder) -> None:
+    ChunkVector.objects.filter(collection_id=state.pk).delete()
+    state.generation += 1
+    state.dimensions, state.vector_count, state.has_hnsw = embedder.dimensions, 0, False
+    queue_chunks(state, needs_vector=True)
+    schedule_indexing(state.pk)

@@ -1,0 +1,192 @@
+"""Writes and deletes documents. Each call is one transaction that leaves them keyword-searchable."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypedDict
+
+from django.db.models import QuerySet
+
+from atlas import db
+from atlas.api.json import dump_json
+from atlas.errors import Forbidden, InvalidInput
+from atlas.models import ApiKey
+from search.access import visible_documents
+from search.filters import Filters, compile_filters
+from search.ingest.chunks import SQL, AnalysedPassage, analyse, delete_chunks, replace_chunks
+from search.ingest.indexing import index_documents
+from search.ingest.locking import advance_revision, locked_index
+from search.models import Chunk, Collection, Document, IndexState, PendingChunk
+from search.tasks import schedule_indexing
+from search.text.sections import detect_format
+
+WAIT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class NewDocument:
+    """`format` is `text`, `markdown`, or empty to tell by the text. A form feed starts a new page."""
+
+    text: str = ""
+    id: str = ""
+    title: str = ""
+    format: str = ""
+    url: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def content_hash(self) -> str:
+        content = json.dumps([self.title, self.text, self.format, self.url, self.metadata], sort_keys=True)
+        return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
+
+
+class UpsertReply(TypedDict):
+    created: int
+    updated: int
+    unchanged: int
+    ids: list[str]
+    pending: int
+
+
+def upsert_documents(
+    collection: Collection,
+    documents: Sequence[NewDocument],
+    *,
+    sync_id: str | None = None,
+    wait: bool = False,
+    key: ApiKey | None = None,
+) -> UpsertReply:
+    """Store all of the documents or none. With `wait`, also index them here, for a bounded time."""
+    documents = _completed(documents)
+    ids = [document.id for document in documents]
+    stored = collection.documents.filter(external_id__in=ids)
+    prepared = {
+        document.id: analyse(collection, document.title, document.text, document.format)
+        for document in _changed(documents, _hashes(stored))
+    }
+
+    with locked_index(collection.pk, changes_results=False) as state:
+        current = state.collection
+        if (current.language, current.embedding_model) != (collection.language, collection.embedding_model):
+            prepared = {}
+        hashes = _hashes(stored)
+        _require_within_key(stored, key, "would replace a document that")
+        changed = _changed(documents, hashes)
+        if changed:
+            _write(state, changed, prepared, sync_id)
+        _require_within_key(stored, key, "has metadata that")
+        if sync_id is not None:
+            stored.exclude(sync_id=sync_id).update(sync_id=sync_id)
+
+    waiting = PendingChunk.objects.filter(chunk__document__in=stored, error="")
+    if wait:
+        index_documents(collection.pk, stored, seconds=WAIT_SECONDS)
+    if changed:
+        schedule_indexing(collection.pk)
+    updated = sum(document.id in hashes for document in changed)
+    return {
+        "created": len(changed) - updated,
+        "updated": updated,
+        "unchanged": len(documents) - len(changed),
+        "ids": ids,
+        "pending": waiting.count(),
+    }
+
+
+def delete_documents(
+    collection: Collection,
+    *,
+    ids: Sequence[str] | None = None,
+    filters: Filters | None = None,
+    not_sync_id: str | None = None,
+    dry_run: bool = False,
+    key: ApiKey | None = None,
+) -> int:
+    """Delete the documents that meet every given condition, and return their number."""
+    if ids is None and not filters and not not_sync_id:
+        raise InvalidInput.in_field("ids", "Say what to delete with ids, filters or not_sync_id.")
+    doomed = visible_documents(collection, key)
+    if ids is not None:
+        doomed = doomed.filter(external_id__in=ids)
+    if filters:
+        doomed = doomed.filter(compile_filters(filters).for_queryset())
+    if not_sync_id:
+        # A mistyped run would otherwise match every document.
+        if not visible_documents(collection, key).filter(sync_id=not_sync_id).exists():
+            cause = "No document has this sync id, so all would be deleted. To do that, delete by filter."
+            raise InvalidInput.in_field("not_sync_id", cause)
+        doomed = doomed.exclude(sync_id=not_sync_id)
+    if dry_run:
+        return doomed.count()
+
+    with locked_index(collection.pk, changes_results=False) as state:
+        keys = list(doomed.values_list("pk", flat=True))
+        if keys:
+            chunks = Chunk.objects.filter(document_id__in=keys).order_by("ordinal")
+            delete_chunks(state, list(chunks.values_list("pk", flat=True)))
+            state.document_count -= db.execute("DELETE FROM search_document WHERE id = ANY(%s)", [keys])
+            advance_revision(state)
+    return len(keys)
+
+
+def _completed(documents: Sequence[NewDocument]) -> list[NewDocument]:
+    """Fill in ids and formats. An id made from the content lets a caller retry without doubling anything."""
+    completed: dict[str, NewDocument] = {}
+    repeats: Counter[str] = Counter()
+    for index, document in enumerate(documents):
+        if not document.text.strip() and not document.title.strip():
+            named = f"Document '{document.id}'" if document.id else "This document"
+            raise InvalidInput.in_field(f"documents.{index}.text", f"{named} has no text and no title.")
+        name = document.id
+        if not name:
+            name = document.content_hash[:20]
+            repeats[name] += 1
+            name += f"-{repeats[name]}" if repeats[name] > 1 else ""
+        if name in completed:
+            raise InvalidInput.in_field(f"documents.{index}.id", f"The id '{name}' is in this batch twice.")
+        completed[name] = replace(document, id=name, format=document.format or detect_format(document.text))
+    return list(completed.values())
+
+
+def _hashes(stored: QuerySet[Document]) -> dict[str, str]:
+    return dict(stored.values_list("external_id", "content_hash"))
+
+
+def _changed(documents: Sequence[NewDocument], hashes: dict[str, str]) -> list[NewDocument]:
+    return [document for document in documents if hashes.get(document.id) != document.content_hash]
+
+
+def _require_within_key(stored: QuerySet[Document], key: ApiKey | None, fault: str) -> None:
+    if key is None or not key.filters:
+        return
+    outside = stored.filter(compile_filters(key.filters).negated().for_queryset())
+    if name := outside.values_list("external_id", flat=True).first():
+        raise Forbidden(f"Document '{name}' {fault} this key's filters exclude. Nothing was written.")
+
+
+def _write(
+    state: IndexState,
+    documents: Sequence[NewDocument],
+    prepared: dict[str, list[AnalysedPassage]],
+    sync_id: str | None,
+) -> None:
+    known = Document.objects.filter(collection_id=state.pk, external_id__in=[one.id for one in documents])
+    state.document_count += len(documents) - known.count()
+    rows = dump_json([{**vars(document), "content_hash": document.content_hash} for document in documents])
+    params = {
+        "collection": state.pk,
+        "generation": state.generation,
+        "sync_id": sync_id,
+        "rows": rows.decode(),
+    }
+    keys = dict(db.fetch(SQL["upsert_documents"], params))
+    # A document is unprepared if another writer changed it, or the collection, while this one was analysing.
+    passages = {
+        keys[one.id]: prepared.get(one.id) or analyse(state.collection, one.title, one.text, one.format)
+        for one in documents
+    }
+    replace_chunks(state, passages)
+    advance_revision(state)

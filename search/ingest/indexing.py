@@ -1,0 +1,143 @@
+"""Works off pending chunks. Any number of processes may do so at once."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+import numpy as np
+from django.db import InterfaceError, OperationalError
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from atlas import db
+from atlas.errors import ModelUnavailable
+from atlas.inference.embedding import get_embedder
+from atlas.text import clean_text
+from search.dense.store import write_vectors
+from search.ingest.chunks import SQL, analyse, replace_chunks
+from search.ingest.locking import locked_index
+from search.models import Chunk, Collection, Document, IndexState, PendingChunk
+from search.text.chunking import text_to_embed
+
+logger = logging.getLogger(__name__)
+BATCH_SIZE = 64
+CLAIM_TIME = timedelta(seconds=60)
+Result = TypeVar("Result")
+
+
+def index_batch(collection_id: int, chunk_ids: Sequence[int] | None = None) -> int:
+    """Claim some due chunks and finish them. Returns how many were claimed: 0 when nothing is due."""
+    until = timezone.now() + CLAIM_TIME
+    claim = {"collection": collection_id, "chunks": chunk_ids, "count": BATCH_SIZE, "until": until}
+    claimed = [chunk_id for (chunk_id,) in db.fetch(SQL["claim"], claim)]
+    collection = Collection.objects.select_related("state").filter(pk=collection_id).first()
+    if not claimed or collection is None:
+        return 0
+    try:
+        _cut_again(collection, claimed)
+        _finish(collection, claimed, until)
+    except ModelUnavailable as error:
+        _record_failure(claimed, until, error)
+    return len(claimed)
+
+
+def index_documents(collection_id: int, documents: QuerySet[Document], *, seconds: float) -> None:
+    """Index these documents here, or wait for the worker that has claimed them."""
+    deadline = time.monotonic() + seconds
+    waiting = PendingChunk.objects.filter(chunk__document__in=documents, error="").order_by(
+        "not_before", "pk"
+    )
+    while time.monotonic() < deadline and (chunk_ids := list(waiting.values_list("pk", flat=True)[:512])):
+        while time.monotonic() < deadline and index_batch(collection_id, chunk_ids):
+            pass
+        if waiting.filter(pk__in=chunk_ids).exists():
+            time.sleep(0.05)
+
+
+def index_collection(
+    collection: Collection, on_progress: Callable[[int], object] = lambda done: None
+) -> None:
+    """Index all that is pending, in this process."""
+    while PendingChunk.objects.filter(collection=collection, error="").exists():
+        if claimed := index_batch(collection.pk):
+            on_progress(claimed)
+        else:
+            time.sleep(0.2)
+
+
+def queue_chunks(state: IndexState, ordinals: Sequence[int] | None = None, *, needs_vector: bool) -> None:
+    """Queue the given chunks, or all, for their entities and perhaps for a vector."""
+    db.execute(
+        SQL["queue_chunks"], {"collection": state.pk, "ordinals": ordinals, "needs_vector": needs_vector}
+    )
+
+
+def _cut_again(collection: Collection, chunk_ids: Sequence[int]) -> None:
+    """After a change of model, chunks must fit the new tokenizer before they are embedded."""
+    owners = Chunk.objects.filter(pk__in=chunk_ids).values("document_id")
+    outdated = Document.objects.filter(pk__in=owners, generation__lt=collection.state.generation)
+    passages = {one.pk: analyse(collection, one.title, one.text, one.format) for one in outdated}
+    if not passages:
+        return
+    with locked_index(collection.pk) as state:
+        if (state.generation, state.collection.language) != (
+            collection.state.generation,
+            collection.language,
+        ):
+            return
+        # A document that was written meanwhile is no longer outdated, and is left as it is.
+        still_outdated = list(outdated.filter(pk__in=passages).values_list("pk", flat=True))
+        replace_chunks(state, {pk: passages[pk] for pk in still_outdated})
+        Document.objects.filter(pk__in=still_outdated).update(generation=state.generation)
+
+
+def _finish(collection: Collection, chunk_ids: Sequence[int], until: datetime) -> None:
+    claimed = Chunk.objects.filter(pk__in=chunk_ids, pending__not_before=until)
+    chunks = list(
+        claimed.filter(document__generation=collection.state.generation)
+        .annotate(needs_vector=F("pending__needs_vector"), title=F("document__title"))
+        .defer("terms")
+    )
+    embedder = get_embedder(collection.embedding_model)
+    vectors = _isolating_failures(
+        lambda batch: list(
+            embedder.embed_documents([text_to_embed(c.lead, c.text, embedder) for c in batch])
+        ),
+        [chunk for chunk in chunks if chunk.needs_vector],
+        until,
+    )
+    with locked_index(collection.pk) as state:
+        # Deleting a chunk or changing the model ends the claim, so no stale vector is stored.
+        held = set(claimed.values_list("pk", flat=True))
+        done = [chunk for chunk in chunks if chunk.pk in held]
+        if embedded := [chunk for chunk in done if chunk.pk in vectors]:
+            matrix = np.stack([vectors[chunk.pk] for chunk in embedded])
+            write_vectors(state, [chunk.ordinal for chunk in embedded], matrix)
+        PendingChunk.objects.filter(pk__in=[chunk.pk for chunk in done]).delete()
+
+
+def _isolating_failures(
+    work: Callable[[list[Chunk]], Sequence[Result]], chunks: list[Chunk], until: datetime
+) -> dict[int, Result]:
+    """Run the work on a batch, and after a failure on each chunk, so that a bad one holds up no other."""
+    if not chunks:
+        return {}
+    try:
+        return dict(zip((chunk.pk for chunk in chunks), work(chunks), strict=True))
+    except (OperationalError, InterfaceError, ModelUnavailable):
+        raise
+    except Exception as error:
+        if len(chunks) == 1:
+            _record_failure([chunks[0].pk], until, error)
+            return {}
+    return {
+        pk: result for chunk in chunks for pk, result in _isolating_failures(work, [chunk], until).items()
+    }
+
+
+def _record_failure(chunk_ids: Sequence[int], until: datetime, error: Exception) -> None:
+    cause = clean_text(f"{type(error).__name__}: {error}")[:1000]
+    logger.error("Could not index %d chunk(s), starting at %d: %s", len(chunk_ids), chunk_ids[0], cause)
+    db.execute(SQL["record_failure"], {"chunks": list(chunk_ids), "until": until, "error": cause})

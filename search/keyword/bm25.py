@@ -1,0 +1,111 @@
+"""Exact BM25 over fetched blocks, in Lucene's form with the (k1 + 1) factor."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from search.keyword import blocks
+
+K1 = 1.5
+B = 0.75
+# A handful of chunks says little about which words are rare, so coverage imagines this many more.
+_PRIOR_CHUNKS = 200
+
+Ordinals = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Postings:
+    """Some terms' postings. Only the blocks they touch get slots, so memory follows the live chunks."""
+
+    chunk_count: int
+    block_ids: Ordinals
+    slots: Mapping[str, Ordinals]
+    saturations: Mapping[str, NDArray[np.float32]]
+
+    def chunks_with(self, term: str) -> int:
+        return len(self.slots.get(term, ()))
+
+    def idf(self, term: str) -> float:
+        found = self.chunks_with(term)
+        return math.log(1 + (self.chunk_count - found + 0.5) / (found + 0.5))
+
+    def rarity(self, term: str) -> float:
+        return math.log((self.chunk_count + _PRIOR_CHUNKS) / (self.chunks_with(term) + 1))
+
+    def ordinals_of(self, slots: Ordinals) -> Ordinals:
+        return self.block_ids[slots >> blocks.BLOCK_BITS] << blocks.BLOCK_BITS | slots & (
+            blocks.BLOCK_SIZE - 1
+        )
+
+    def slots_of(self, ordinals: Ordinals) -> Ordinals:
+        """An ordinal in no fetched block gets the last slot, which never scores."""
+        wanted = ordinals >> blocks.BLOCK_BITS
+        rows = np.searchsorted(self.block_ids, wanted)
+        is_fetched = np.append(self.block_ids, -1)[rows] == wanted
+        return np.where(is_fetched, rows << blocks.BLOCK_BITS | ordinals & (blocks.BLOCK_SIZE - 1), -1)
+
+    def scores(self, weights: Mapping[str, float]) -> Scores:
+        """BM25 by slot. A weight is usually the term's count in the query."""
+        scores = np.zeros(len(self.block_ids) * blocks.BLOCK_SIZE + 1)
+        for term in sorted(weights.keys() & self.slots.keys()):
+            scores[self.slots[term]] += self.saturations[term] * np.float64(weights[term] * self.idf(term))
+        return scores
+
+    def best_possible(self, weights: Mapping[str, float]) -> float:
+        return sum(weight * self.idf(term) * (K1 + 1) for term, weight in weights.items())
+
+    def contains(self, terms: Sequence[str], ordinals: Ordinals) -> NDArray[np.bool_]:
+        """A row for each term, true for the chunks that hold it."""
+        slots = self.slots_of(ordinals)
+        held = np.zeros((len(terms), len(ordinals)), bool)
+        marks = np.zeros(len(self.block_ids) * blocks.BLOCK_SIZE + 1, bool)
+        for row, term in enumerate(terms):
+            if term in self.slots:
+                marks[self.slots[term]] = True
+                held[row] = marks[slots]
+                marks[self.slots[term]] = False
+        return held
+
+    def best(self, scores: Scores, limit: int, allowed: NDArray[np.bool_] | None = None) -> Ordinals:
+        """The best-scoring ordinals in order; the lower ordinal wins a tie."""
+        slots = np.flatnonzero(scores > 0)
+        if allowed is not None:
+            slots = slots[allowed[self.ordinals_of(slots)]]
+        found = scores[slots]
+        if len(slots) > limit:
+            keep = found >= np.partition(found, -limit)[-limit]
+            slots, found = slots[keep], found[keep]
+        return self.ordinals_of(slots[np.argsort(-found, kind="stable")[:limit]])
+
+
+def unpack(rows: Iterable[tuple[str, int, bytes]], chunk_count: int, total_length: int) -> Postings:
+    """Read (term, block, entries) rows."""
+    rows = sorted(rows)
+    block_ids = np.array(sorted({block for _, block, _ in rows}), np.int64)
+    if not rows:
+        return Postings(chunk_count, block_ids, {}, {})
+    sizes = [len(packed) // blocks.ENTRY.itemsize for _, _, packed in rows]
+    entries = np.frombuffer(b"".join(packed for _, _, packed in rows), blocks.ENTRY)
+    first_slots = np.searchsorted(block_ids, [block for _, block, _ in rows]) << blocks.BLOCK_BITS
+    slots = np.repeat(first_slots, sizes) + blocks.places(entries)
+    frequency = blocks.frequencies(entries).astype(np.float32)
+    relative_length = blocks.lengths(entries).astype(np.float32) * (chunk_count / total_length)
+    saturations = frequency * (K1 + 1) / (frequency + K1 * (1 - B) + K1 * B * relative_length)
+
+    counts: Counter[str] = Counter()
+    for (term, _, _), size in zip(rows, sizes, strict=True):
+        counts[term] += size
+    ends = np.cumsum(list(counts.values()))
+    spans = {term: slice(end - size, end) for (term, size), end in zip(counts.items(), ends, strict=True)}
+    return Postings(
+        chunk_count,
+        block_ids,
+        {term: slots[span] for term, span in spans.items()},
+        {term: saturations[span] for term, span in spans.items()},
+    )

@@ -1,0 +1,32 @@
+-- name: read
+-- The statistics come with the blocks, so the two always describe the same state.
+SELECT NULL, NULL, NULL, chunk_count, total_length FROM search_indexstate WHERE collection_id = %(collection)s
+UNION ALL
+SELECT term, block, entries, NULL, NULL FROM search_postingblock
+WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[]);
+
+-- name: count_chunks
+SELECT term, sum(octet_length(entries)) / 4 FROM search_postingblock
+WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[])
+GROUP BY term;
+
+-- name: read_blocks
+SELECT wanted.term, wanted.block, (
+    SELECT entries FROM search_postingblock AS stored
+    WHERE collection_id = %(collection)s AND stored.term = wanted.term COLLATE "C" AND stored.block = wanted.block
+)
+FROM unnest(%(terms)s::text[], %(blocks)s::int[]) AS wanted (term, block);
+
+-- name: append
+INSERT INTO search_postingblock AS stored (collection_id, term, block, entries)
+SELECT %(collection)s, * FROM unnest(%(terms)s::text[], %(blocks)s::int[], %(entries)b::bytea[])
+ON CONFLICT (collection_id, term, block) DO UPDATE SET entries = stored.entries || excluded.entries;
+
+-- name: replace
+INSERT INTO search_postingblock (collection_id, term, block, entries)
+SELECT %(collection)s, * FROM unnest(%(terms)s::text[], %(blocks)s::int[], %(entries)b::bytea[])
+ON CONFLICT (collection_id, term, block) DO UPDATE SET entries = excluded.entries;
+
+-- name: drop_empty
+DELETE FROM search_postingblock
+WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[]) AND octet_length(entries) = 0;

@@ -1,0 +1,45 @@
+"""Reads ranked chunks back from the database."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from atlas import db
+from search.filters import field_value
+
+_CHUNKS = """
+FROM search_chunk AS chunk JOIN search_document AS document ON document.id = chunk.document_id
+WHERE chunk.collection_id = %s AND ordinal = ANY(%s::int[])
+"""
+
+
+class StoredChunk(NamedTuple):
+    id: int
+    document_id: str
+    title: str
+    url: str
+    metadata: dict[str, Any]
+    text: str
+    lead: str
+    headings: list[str]
+    page: int | None
+
+
+def read_chunks(collection_id: int, ordinals: Sequence[int]) -> dict[int, StoredChunk]:
+    if not ordinals:
+        return {}
+    columns = "ordinal, chunk.id, external_id, title, url, metadata, chunk.text, lead, headings, page"
+    rows = db.fetch(f"SELECT {columns} {_CHUNKS}", [collection_id, list(ordinals)])
+    return {ordinal: StoredChunk(*fields) for ordinal, *fields in rows}
+
+
+def read_groups(collection_id: int, ordinals: Sequence[int], field: str) -> dict[int, str]:
+    """What `collapse_by` groups each chunk under. A document without the field is a group of its own."""
+    value = field_value(field)
+    rows = db.fetch(
+        f"SELECT ordinal, document.id, {value.sql} {_CHUNKS}", [*value.params, collection_id, list(ordinals)]
+    )
+    return {
+        ordinal: f"#{document}" if field == "document" or found is None else json.dumps(found)
+        for ordinal, document, found in rows
+    }

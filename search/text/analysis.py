@@ -1,0 +1,165 @@
+"""Turns text into the terms of the keyword index.
+
+Postgres's own parser loses `C++`, paths and CJK. Every word is indexed, stop words too: only queries drop
+them, so a title such as "Here and There" is found, and the lists can change without a rebuild.
+"""
+
+import re
+import threading
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import chain, pairwise
+
+import regex
+import Stemmer
+
+from search.text.languages import LANGUAGES, STEMMED, stop_words
+
+# Raise this with any change to the terms that a text gives. `atlas reindex` then rebuilds older indexes.
+ANALYZER_VERSION = 1
+MAX_TERM_LENGTH = 100
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{_UNSPACED}]"
+_WORD = regex.compile(
+    rf"(?V1)(?P<unspaced>(?:{_UNSPACED}\p{{M}}*)+)"
+    rf"|{_LETTER}+(?:(?:_+|::|[-./@'’‐‑]|(?<=\d),(?=\d{{3}}(?!\d))){_LETTER}+)*"
+    rf"(?:(?<=\p{{L}})(?:\+\+|\#)(?!{_LETTER}))?"
+)
+_ACCENT = regex.compile(r"(?<!\p{Cyrillic})[\u0300-\u036f]+|\u00ad")
+_PLAIN_FORMS = str.maketrans(
+    {"’": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
+_SEPARATOR = re.compile(r"_+|::|[-./@']")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+
+
+def fold(text: str) -> str:
+    """Drop case and accents, and unify the forms that Unicode calls compatible."""
+    if text.isascii():
+        return text.lower()
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN_FORMS).replace(" ", "")
+
+
+def words(text: str) -> Iterator[regex.Match[str]]:
+    return _WORD.finditer(text)
+
+
+class Analyzer:
+    def __init__(self, language: str) -> None:
+        self._stemmer = Stemmer.Stemmer(LANGUAGES[language], 0) if language in STEMMED else None
+        self._stemmer_lock = threading.Lock()
+        self._stop_words = frozenset(map(fold, stop_words(language)))
+        # Most of a text is words that were seen before, so this cache carries bulk ingest.
+        self._cached_terms = lru_cache(maxsize=100_000)(self._terms)
+
+    def terms(self, text: str) -> list[str]:
+        """Every term of a text, in order and with repeats."""
+        return list(chain.from_iterable(map(self.terms_of_word, text.split())))
+
+    def terms_of_word(self, word: str) -> tuple[str, ...]:
+        return self._cached_terms(word) if len(word) < 40 else self._terms(word)
+
+    def query_terms(self, query: str) -> Counter[str]:
+        """The terms to search for: those of the content words, or of all words if there is none."""
+        content = (self.terms_of_word(word) for word in self.content_words(query))
+        return Counter(chain.from_iterable(content)) or Counter(self.terms(query))
+
+    def content_words(self, text: str) -> list[str]:
+        # Capitals mark "IT" and "WHO" as names, unless the whole text is in capitals.
+        shouting = text.isupper()
+        return [
+            word
+            for word in (match[0] for match in words(text))
+            if not self.is_stop_word(word) or (len(word) > 1 and word.isupper() and not shouting)
+        ]
+
+    def is_stop_word(self, word: str) -> bool:
+        return fold(word).removesuffix("'s") in self._stop_words
+
+    def spans(self, text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int]]:
+        """Where in the text the wanted terms stand."""
+        position = 0
+        for piece in text.split():
+            position = text.index(piece, position)
+            if not wanted.isdisjoint(self.terms_of_word(piece)):
+                for match in words(piece):
+                    for start, end in self._spans_in_word(match, wanted):
+                        yield position + match.start() + start, position + match.start() + end
+            position += len(piece)
+
+    def stem(self, word: str) -> str:
+        if self._stemmer is None or not word.replace("'", "").isalpha():
+            return word
+        with self._stemmer_lock:
+            return self._stemmer.stemWord(word) or word
+
+    def _terms(self, text: str) -> tuple[str, ...]:
+        terms: list[str] = []
+        for match in words(text):
+            terms += _character_grams(match[0]) if match["unspaced"] else self._word_terms(match[0])
+        return tuple(term[:MAX_TERM_LENGTH] for term in terms if term)
+
+    def _word_terms(self, word: str) -> list[str]:
+        folded = fold(word).replace(",", "").removesuffix("'s")
+        if version := _VERSION.fullmatch(folded):
+            numbers = version[1].split(".")
+            return [version[1], ".".join(numbers[:2])] if len(numbers) > 2 else [version[1]]
+        if "/" in folded:
+            segments = list(chain.from_iterable(map(self._word_terms, folded.split("/"))))
+            return [folded, *segments] if folded.count("/") > 1 or "." in folded else segments
+        parts = _SEPARATOR.split(folded)
+        if len(parts) == 1:
+            humps = _CAMEL_HUMP.split(word)
+            return [self.stem(folded), *(self.stem(fold(hump)) for hump in humps if len(humps) > 1)]
+        if "'" in folded and folded in self._stop_words:
+            return [folded]
+        stems = [self.stem(part) for part in parts] + re.findall(r"(?<=-)\d+(?:\.\d+)+", folded)
+        joined = folded.replace("-", "").replace("'", "")
+        # "boundary-layer" is two words, while "P-100" and "e-mail" are also written as one.
+        if joined.isalpha() and min(map(len, parts)) > 2:
+            return stems
+        return [self.stem(joined), *stems]
+
+    def _spans_in_word(self, match: regex.Match[str], wanted: frozenset[str]) -> list[tuple[int, int]]:
+        word = match[0]
+        if match["unspaced"]:
+            size = 2 if any(len(term) == 2 and not term.isascii() for term in wanted) else 1
+            return [
+                (at, at + size) for at in range(len(word) - size + 1) if fold(word[at : at + size]) in wanted
+            ]
+        terms = self.terms_of_word(word)
+        if wanted.isdisjoint(terms):
+            return []
+        parts = [
+            part.span()
+            for part in regex.finditer(r"[^-_./@:]+", word)
+            if not wanted.isdisjoint(self.terms_of_word(part[0]))
+        ]
+        return [(0, len(word))] if wanted.issuperset(terms) or not parts else parts
+
+
+def _character_grams(run: str) -> list[str]:
+    """Scripts without spaces are indexed by single characters and by pairs."""
+    characters = fold(run)
+    return [*characters, *map("".join, pairwise(characters))]
+
+
+@cache
+def get_analyzer(language: str) -> Analyzer:
+    return Analyzer(language)
+
+
+def highlights(analyzer: Analyzer, text: str, terms: frozenset[str]) -> list[list[int]]:
+    """Half-open offsets of the terms in the text, with overlapping spans joined."""
+    merged: list[list[int]] = []
+    for start, end in analyzer.spans(text, terms):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = end
+        else:
+            merged.append([start, end])
+    return merged

@@ -1,0 +1,96 @@
+"""Cuts documents into passages that fit the embedding model."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from atlas.inference.embedding import Embedder
+from search.text.sections import split_sections
+
+# Tokenizers drop spaces and shrink unknown words, so tokens alone do not bound a passage's size.
+MAX_CHUNK_CHARS = 3000
+# A passage can tokenize slightly differently once it stands alone.
+_SPARE_TOKENS = 4
+SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b[a-z]\.[a-z])(?<!\b[DM]r)(?<!\bvs)[.!?…][\"'”’)\]]*\s+|[。！？।؟][」』”]*\s*"
+)
+_BOUNDARIES = (re.compile(r"\n[ \t\r]*\n"), SENTENCE_END, re.compile(r"\n"), re.compile(r"\s+|[，、；]"))
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    start: int
+    text: str
+    headings: tuple[str, ...]
+    page: int | None
+    lead: str
+
+
+def cut_passages(title: str, text: str, format: str, embedder: Embedder) -> list[Passage]:
+    """Each passage is an exact slice of the text; a document with only a title gives that title."""
+    passages = []
+    for section in split_sections(text, format):
+        lead = " > ".join(dict.fromkeys(filter(None, (title.strip(), *section.headings))))
+        body = text[section.start : section.end]
+        lead_tokens, body_tokens = embedder.count_tokens([lead, body[: MAX_CHUNK_CHARS + 1]])
+        budget = embedder.max_tokens - min(lead_tokens, _lead_budget(embedder)) - _SPARE_TOKENS
+        fits = body_tokens <= budget and len(body) <= MAX_CHUNK_CHARS
+        for start, end in [(0, len(body))] if fits else _cut(body, embedder, budget):
+            piece = body[start:end].rstrip()
+            if stripped := piece.lstrip():
+                offset = section.start + start + len(piece) - len(stripped)
+                passages.append(Passage(offset, stripped, section.headings, section.page, lead))
+    return passages or [Passage(0, title.strip(), (), None, "")]
+
+
+def text_to_embed(lead: str, text: str, embedder: Embedder) -> str:
+    """A long title is shortened, so that it never pushes the passage past the model's limit."""
+    offsets = embedder.token_offsets(lead)
+    if len(offsets) > _lead_budget(embedder):
+        lead = lead[: offsets[_lead_budget(embedder)][0]]
+    return f"{lead}\n{text}" if lead else text
+
+
+def _lead_budget(embedder: Embedder) -> int:
+    return embedder.max_tokens // 4
+
+
+def _cut(text: str, embedder: Embedder, budget: int) -> Iterator[tuple[int, int]]:
+    """Fill passages from the front, so that an edit leaves the passages before it as they were."""
+    token_starts = _token_starts(text, embedder)
+    start = 0
+    while start < len(text):
+        first = bisect_left(token_starts, start)
+        remaining = len(token_starts) - first
+        limit = len(text)
+        if remaining > budget:
+            # Leaving the last passage a third of the budget keeps it from being a scrap.
+            limit = token_starts[first + min(budget, remaining - budget // 3)]
+        limit = max(start + 1, min(limit, start + MAX_CHUNK_CHARS))
+        end = limit if limit == len(text) else _best_boundary(text, start, limit)
+        yield start, end
+        start = end
+
+
+def _token_starts(text: str, embedder: Embedder) -> Sequence[int]:
+    # Tokenizing a book in one piece would take a hundred times its size in memory.
+    starts: list[int] = []
+    position = 0
+    while position < len(text):
+        end = position + 50_000
+        space = text.rfind(" ", position + 1, end)
+        end = space if end < len(text) and space > 0 else end
+        starts += [position + start for start, _ in embedder.token_offsets(text[position:end])]
+        position = end
+    return starts
+
+
+def _best_boundary(text: str, start: int, limit: int) -> int:
+    """The last break of the strongest kind that leaves the passage reasonably full."""
+    earliest = start + (limit - start) // 3
+    for boundary in _BOUNDARIES:
+        ends = [match.end() for match in boundary.finditer(text, earliest, limit + 1)]
+        if ends:
+            return min(ends[-1], limit)
+    return limit

@@ -1,0 +1,54 @@
+"""Stemmers and stop words by language."""
+
+import runpy
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from atlas.errors import InvalidInput, suggest
+
+# A language's name is also the name of its Snowball stemmer, where there is one.
+LANGUAGES = {
+    "ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german", "el": "greek",
+    "en": "english", "es": "spanish", "et": "estonian", "eu": "basque", "fa": "persian", "fi": "finnish",
+    "fr": "french", "ga": "irish", "he": "hebrew", "hi": "hindi", "hu": "hungarian", "hy": "armenian",
+    "id": "indonesian", "it": "italian", "ja": "japanese", "ko": "korean", "lt": "lithuanian",
+    "nb": "norwegian", "ne": "nepali", "nl": "dutch", "pl": "polish", "pt": "portuguese", "ro": "romanian",
+    "ru": "russian", "sr": "serbian", "sv": "swedish", "ta": "tamil", "th": "thai", "tr": "turkish",
+    "uk": "ukrainian", "vi": "vietnamese", "zh": "chinese", "none": "none",
+}  # fmt: skip
+STEMMED = frozenset(LANGUAGES) - {"cs", "fa", "he", "ja", "ko", "pl", "th", "uk", "vi", "zh", "none"}
+
+# spaCy's English list also holds words that people search for, such as "back", "call", "name" and "top".
+_ENGLISH_STOP_WORDS = """
+a about also am an and any anyone anything are aren't as at be because been being but by can can't cannot
+could couldn't did didn't do does doesn't doing don't each either for from had has have having he her here
+hers him his how i i'd i'll i'm i've if in into is isn't it its just many may me might much must my myself no
+nor not of on onto or our ours please shall she should so some someone something such than that the their
+theirs them then there these they this those to too upon us very via was wasn't we were what when where
+whether which while who whom whose why will with won't would you your yours
+"""
+
+
+def language_code(language: str) -> str:
+    """Read a code, a locale or an English name: `de`, `de-CH` and `German` all give `de`."""
+    given = language.strip().lower().replace("_", "-").split("-")[0]
+    codes = (
+        {name: code for code, name in LANGUAGES.items()} | {code: code for code in LANGUAGES} | {"no": "nb"}
+    )
+    if given not in codes:
+        hint = f"{suggest(given, codes)} Use 'none' for text with no stemming or stop words."
+        raise InvalidInput.in_field("language", f"Unknown language '{language[:40]}'. {hint}")
+    return codes[given]
+
+
+@cache
+def stop_words(code: str) -> frozenset[str]:
+    if code == "en":
+        return frozenset(_ENGLISH_STOP_WORDS.split())
+    spacy = find_spec("spacy")
+    if code == "none" or spacy is None or spacy.origin is None:
+        return frozenset()
+    # Running the one file spares a search the seconds that importing spaCy takes.
+    listing = Path(spacy.origin).parent / "lang" / code / "stop_words.py"
+    return frozenset(runpy.run_path(str(listing))["STOP_WORDS"])
