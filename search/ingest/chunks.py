@@ -9,6 +9,7 @@ from typing import Any
 from atlas import db
 from atlas.api.json import dump_json
 from atlas.inference.embedding import get_embedder
+from search.graph.store import forget_chunks
 from search.keyword.blocks import BLOCK_FORMAT, chunk_length
 from search.keyword.store import update_postings
 from search.models import Chunk, Collection, IndexState, PostingBlock
@@ -114,6 +115,7 @@ def _delete_rows(state: IndexState, chunk_ids: Sequence[int]) -> dict[int, list[
     state.total_length -= sum(length for _, _, length in deleted)
     params = {"collection": state.collection_id, "ordinals": list(terms)}
     state.vector_count -= db.execute(SQL["delete_vectors"], params)
+    forget_chunks(state.collection_id, list(terms))
     return terms
 
 

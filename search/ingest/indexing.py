@@ -4,10 +4,10 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
-from django.db import InterfaceError, OperationalError
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -15,7 +15,9 @@ from atlas import db
 from atlas.errors import ModelUnavailable
 from atlas.inference.embedding import get_embedder
 from atlas.text import clean_text
-from search.dense.store import write_vectors
+from search.dense.store import Vectors, write_vectors
+from search.graph.extraction import Extracted, extract
+from search.graph.store import write_extracted
 from search.ingest.chunks import SQL, analyse, replace_chunks
 from search.ingest.locking import locked_index
 from search.models import Chunk, Collection, Document, IndexState, PendingChunk
@@ -100,41 +102,51 @@ def _finish(collection: Collection, chunk_ids: Sequence[int], until: datetime) -
         .annotate(needs_vector=F("pending__needs_vector"), title=F("document__title"))
         .defer("terms")
     )
-    embedder = get_embedder(collection.embedding_model)
-    vectors = _isolating_failures(
-        lambda batch: list(
-            embedder.embed_documents([text_to_embed(c.lead, c.text, embedder) for c in batch])
-        ),
-        [chunk for chunk in chunks if chunk.needs_vector],
-        until,
-    )
+    failures: dict[int, Exception] = {}
+    unembedded = [chunk for chunk in chunks if chunk.needs_vector]
+    vectors = _isolating_failures(partial(_embed, collection), unembedded, failures)
+    extracted = _isolating_failures(partial(_extract, collection), chunks, failures)
     with locked_index(collection.pk) as state:
-        # Deleting a chunk or changing the model ends the claim, so no stale vector is stored.
-        held = set(claimed.values_list("pk", flat=True))
-        done = [chunk for chunk in chunks if chunk.pk in held]
-        if embedded := [chunk for chunk in done if chunk.pk in vectors]:
-            matrix = np.stack([vectors[chunk.pk] for chunk in embedded])
-            write_vectors(state, [chunk.ordinal for chunk in embedded], matrix)
-        PendingChunk.objects.filter(pk__in=[chunk.pk for chunk in done]).delete()
+        # Deleting a chunk or changing the model ends the claim, so nothing stale is stored.
+        ordinals = dict(claimed.filter(pk__in=[chunk.pk for chunk in chunks]).values_list("pk", "ordinal"))
+        if embedded := [pk for pk in vectors if pk in ordinals]:
+            write_vectors(
+                state, [ordinals[pk] for pk in embedded], np.stack([vectors[pk] for pk in embedded])
+            )
+        write_extracted(state.pk, {ordinals[pk]: found for pk, found in extracted.items() if pk in ordinals})
+        PendingChunk.objects.filter(pk__in=ordinals.keys() - failures.keys()).delete()
+        PendingChunk.objects.filter(pk__in=failures.keys() & set(embedded)).update(needs_vector=False)
+        for pk, error in failures.items():
+            _record_failure([pk], until, error)
+
+
+def _embed(collection: Collection, chunks: list[Chunk]) -> list[Vectors]:
+    embedder = get_embedder(collection.embedding_model)
+    return list(
+        embedder.embed_documents([text_to_embed(chunk.lead, chunk.text, embedder) for chunk in chunks])
+    )
+
+
+def _extract(collection: Collection, chunks: list[Any]) -> list[Extracted]:
+    return extract(collection.language, [(chunk.title, chunk.text) for chunk in chunks])
 
 
 def _isolating_failures(
-    work: Callable[[list[Chunk]], Sequence[Result]], chunks: list[Chunk], until: datetime
+    work: Callable[[list[Any]], Sequence[Result]], chunks: Sequence[Chunk], failures: dict[int, Exception]
 ) -> dict[int, Result]:
     """Run the work on a batch, and after a failure on each chunk, so that a bad one holds up no other."""
     if not chunks:
         return {}
     try:
-        return dict(zip((chunk.pk for chunk in chunks), work(chunks), strict=True))
-    except (OperationalError, InterfaceError, ModelUnavailable):
-        raise
+        return dict(zip((chunk.pk for chunk in chunks), work(list(chunks)), strict=True))
     except Exception as error:
-        if len(chunks) == 1:
-            _record_failure([chunks[0].pk], until, error)
+        if len(chunks) == 1 or isinstance(error, ModelUnavailable):
+            failures.update(dict.fromkeys((chunk.pk for chunk in chunks), error))
             return {}
-    return {
-        pk: result for chunk in chunks for pk, result in _isolating_failures(work, [chunk], until).items()
-    }
+    results: dict[int, Result] = {}
+    for chunk in chunks:
+        results |= _isolating_failures(work, [chunk], failures)
+    return results
 
 
 def _record_failure(chunk_ids: Sequence[int], until: datetime, error: Exception) -> None:

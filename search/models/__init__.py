@@ -1,5 +1,7 @@
 from search.models.collections import Collection, Grant, IndexState
+from search.models.curation import Pin, SavedQuestion, SynonymSet
 from search.models.documents import Chunk, Document, PendingChunk
+from search.models.graph import Entity, EntityName, Mention, Relation
 from search.models.index import ChunkVector, FreeOrdinal, PostingBlock
 
 __all__ = [
@@ -7,9 +9,16 @@ __all__ = [
     "ChunkVector",
     "Collection",
     "Document",
+    "Entity",
+    "EntityName",
     "FreeOrdinal",
     "Grant",
     "IndexState",
+    "Mention",
     "PendingChunk",
+    "Pin",
     "PostingBlock",
+    "Relation",
+    "SavedQuestion",
+    "SynonymSet",
 ]

@@ -72,6 +72,8 @@ class IndexState(models.Model):
     collection = models.OneToOneField(Collection, models.CASCADE, primary_key=True, related_name="state")
     # Rises with every change that could alter a search's result. Caches bind their entries to it.
     revision = models.BigIntegerField(default=0)
+    # Rises when the synonyms, entity names or pins change, which processes keep in memory.
+    curation_revision = models.BigIntegerField(default=0)
     document_count = models.BigIntegerField(default=0)
     chunk_count = models.BigIntegerField(default=0)
     total_length = models.BigIntegerField(default=0)

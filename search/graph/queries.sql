@@ -1,0 +1,48 @@
+-- name: forget_chunks
+WITH mentions AS (
+    DELETE FROM search_mention WHERE collection_id = %(collection)s AND ordinal = ANY(%(ordinals)s::int[])
+)
+DELETE FROM search_relation WHERE collection_id = %(collection)s AND ordinal = ANY(%(ordinals)s::int[]);
+
+-- name: insert_mentions
+INSERT INTO search_mention (collection_id, key, is_title, ordinal, name)
+SELECT %(collection)s, * FROM json_to_recordset(%(rows)s::json) AS given (key text, is_title bool, ordinal int, name text);
+
+-- name: insert_relations
+INSERT INTO search_relation (collection_id, source, type, target, source_key, target_key, ordinal)
+SELECT %(collection)s, * FROM json_to_recordset(%(rows)s::json)
+    AS given (source text, type text, target text, source_key text, target_key text, ordinal int)
+ON CONFLICT DO NOTHING;
+
+-- name: find_mentions
+-- The inner limit bounds the work that a hub costs under a filter, and the outer one bounds the reply.
+SELECT wanted.key, found.ordinal, found.name
+FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
+    SELECT * FROM (
+        SELECT ordinal, name FROM search_mention
+        WHERE collection_id = %(collection)s AND key = wanted.key COLLATE "C" AND is_title = %(is_title)s
+        ORDER BY ordinal LIMIT 5000
+    ) AS near
+    WHERE %(allowed)b::bytea IS NULL OR get_bit(%(allowed)b::bytea, ordinal) = 1
+    LIMIT %(limit)s
+) AS found;
+
+-- name: find_titles
+SELECT DISTINCT key FROM search_mention
+WHERE collection_id = %(collection)s AND key = ANY(%(keys)s::text[]) AND is_title;
+
+-- name: mentioned_by
+SELECT ordinal, key, name FROM search_mention
+WHERE collection_id = %(collection)s AND ordinal = ANY(%(ordinals)s::int[]) AND NOT is_title;
+
+-- name: find_relations
+SELECT found.source, found.type, found.target, found.source_key, found.target_key
+FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
+    SELECT * FROM (
+        (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND source_key = wanted.key COLLATE "C" LIMIT 2500)
+        UNION ALL
+        (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND target_key = wanted.key COLLATE "C" LIMIT 2500)
+    ) AS near
+    WHERE ordinal IS NULL OR %(allowed)b::bytea IS NULL OR get_bit(%(allowed)b::bytea, ordinal) = 1
+    LIMIT %(limit)s
+) AS found;
