@@ -1,0 +1,86 @@
+"""Reads CSV and TSV as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from atlas.replies import Notice
+from search.files.decoding import decode_text
+from search.files.errors import UnreadableFile
+from search.files.tables import GridRow, Table, column_key, table_from_grid
+
+DELIMITERS = "\t;,|"
+_SAMPLE_ROWS = 200
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+
+# The default of 128 KB is less than one long article.
+csv.field_size_limit(2**31 - 1)
+
+
+def read_delimited(
+    data: bytes, *, expected: Collection[str] = (), encoding: str = "", delimiter: str = ""
+) -> Table:
+    """Every cell is trimmed text. `expected` holds likely column names, which help to find the header."""
+    warnings: list[Notice] = []
+    text = without_fence(decode_text(data, warnings, encoding))
+    if hint := _EXCEL_HINT.match(text):
+        text, delimiter = text[hint.end() :], delimiter or hint[1]
+    delimiter = delimiter or _find_delimiter(text, {column_key(name) for name in expected})
+    return table_from_grid(_parse(text, delimiter), warnings, expected=expected, delimiter=delimiter)
+
+
+def without_fence(text: str) -> str:
+    """Data that was copied from a chat or a README comes with its code fence."""
+    fenced = _FENCED.fullmatch(text)
+    return f"\n{fenced[1]}" if fenced else text
+
+
+def _parse(text: str, delimiter: str) -> list[GridRow]:
+    with suppress(UnreadableFile):
+        return list(_rows(text, delimiter, strict=True))
+    if delimiter == "\t":
+        # Databases write TSV with no quoting, so a quotation mark there is only text.
+        return list(_rows(text, delimiter, quoted=False))
+    padded_quote = rf'(?<=[^"]") +(?={re.escape(delimiter)}|$)'
+    return list(_rows(re.sub(padded_quote, "", text, flags=re.MULTILINE), delimiter, strict=True))
+
+
+def _rows(text: str, delimiter: str, *, strict: bool = False, quoted: bool = True) -> Iterator[GridRow]:
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=strict,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error:
+        raise UnreadableFile(
+            f'The row on line {line} has a quotation mark that is not closed. Write one inside a value as "".'
+        ) from None
+
+
+def _find_delimiter(text: str, expected: set[str]) -> str:
+    """The one that brings out known column names, and then the one that cuts most rows to one width."""
+
+    def merit(delimiter: str) -> tuple[int, float]:
+        rows = [cells for _, cells in islice(_rows(text, delimiter), _SAMPLE_ROWS) if any(cells)]
+        known = max((sum(column_key(cell) in expected for cell in cells) for cells in rows[:10]), default=0)
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        return known, max(widths.values(), default=0) / max(len(rows), 1)
+
+    merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
+    best = max(merits, key=lambda delimiter: merits[delimiter])
+    first_line = text.lstrip().partition("\n")[0].strip('" ')
+    is_one_column = column_key(first_line) in expected and merits[best][0] < 2
+    # In a table of one column, commas are prose. A control character never survives decoding.
+    return "\x1f" if is_one_column else best

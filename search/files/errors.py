@@ -1,0 +1,23 @@
+from atlas.errors import AtlasError
+
+
+class UnreadableFile(AtlasError):
+    """The message gives the cause and the fix. Whoever knows the file's name puts it in front."""
+
+    code = "unreadable_file"
+    status = 400
+
+
+class UnsupportedFile(UnreadableFile):
+    code = "unsupported_file"
+    status = 415
+
+
+class AmbiguousFile(UnreadableFile):
+    """The file can be read in two ways, and an option settles which."""
+
+    code = "ambiguous_file"
+
+
+class EmptyFile(UnreadableFile):
+    code = "empty_file"
