@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from search.keyword import blocks
 
 K1 = 1.5
-B = 0.75
+# Lower than the usual 0.75, since chunking has already evened lengths out.
+B = 0.6
 # A handful of chunks says little about which words are rare, so coverage imagines this many more.
 _PRIOR_CHUNKS = 200
 

@@ -66,8 +66,14 @@ class Analyzer:
 
     def query_terms(self, query: str) -> Counter[str]:
         """The terms to search for: those of the content words, or of all words if there is none."""
-        content = (self.terms_of_word(word) for word in self.content_words(query))
-        return Counter(chain.from_iterable(content)) or Counter(self.terms(query))
+        content = (
+            term
+            for word in self.content_words(query)
+            for term in self.terms_of_word(word)
+            # Alone, the letter of "P-100" or "U.S." would match every initial.
+            if len(term) > 1 or len(word) == 1 or not (term.isascii() and term.isalpha())
+        )
+        return Counter(content) or Counter(self.terms(query))
 
     def content_words(self, text: str) -> list[str]:
         # Capitals mark "IT" and "WHO" as names, unless the whole text is in capitals.

@@ -22,8 +22,9 @@ STEMMED = frozenset(LANGUAGES) - {"cs", "fa", "he", "ja", "ko", "pl", "th", "uk"
 # spaCy's English list also holds words that people search for, such as "back", "call", "name" and "top".
 _ENGLISH_STOP_WORDS = """
 a about also am an and any anyone anything are aren't as at be because been being but by can can't cannot
-could couldn't did didn't do does doesn't doing don't each either for from had has have having he her here
-hers him his how i i'd i'll i'm i've if in into is isn't it its just many may me might much must my myself no
+could couldn't did didn't do does doesn't doing don't e.g each either etc for from had has have having he her here
+hers him his how i i.e i'd
+i'll i'm i've if in into is isn't it its just many may me might much must my myself no
 nor not of on onto or our ours please shall she should so some someone something such than that the their
 theirs them then there these they this those to too upon us very via was wasn't we were what when where
 whether which while who whom whose why will with won't would you your yours
