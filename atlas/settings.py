@@ -1,5 +1,6 @@
 """Django settings. Operators set them through the environment: see docs/settings.md."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,10 @@ ATLAS_LLM_BASE_URL = env.str("ATLAS_LLM_BASE_URL", "")
 ATLAS_LLM_TIMEOUT = env.float("ATLAS_LLM_TIMEOUT", 5.0)
 ATLAS_LLM_ANSWER_TIMEOUT = env.float("ATLAS_LLM_ANSWER_TIMEOUT", 90.0)
 ATLAS_LLM_MAX_CONCURRENCY = env.int("ATLAS_LLM_MAX_CONCURRENCY", 16)
+ATLAS_EVENT_RETENTION_DAYS = env.int("ATLAS_EVENT_RETENTION_DAYS", 90)
+ATLAS_LOG_TEXT = env.bool("ATLAS_LOG_TEXT", True)
+ATLAS_LOG_REQUESTS = env.bool("ATLAS_LOG_REQUESTS", False)
+ATLAS_LOG_FORMAT = env.str("ATLAS_LOG_FORMAT", "plain" if os.isatty(2) else "json")
 
 SECRET_KEY = env.str("ATLAS_SECRET_KEY", "") or generated_secret("django_secret_key")
 DEBUG = env.bool("ATLAS_DEBUG", False)
@@ -71,6 +76,8 @@ ATLAS_WARM_UP = [
     "atlas.inference.language.get_nlp",
 ]
 ATLAS_SCHEDULES: dict[str, dict[str, Any]] = {
+    "Roll up events": {"task": "analytics.tasks.roll_up_events", "seconds": 60},
+    "Remove expired events": {"task": "analytics.tasks.remove_expired_events", "crontab": "40 3 * * *"},
     "Record that jobs are running": {"task": "atlas.tasks.heartbeat", "seconds": 30},
     "Remove expired sign-ins": {"task": "atlas.tasks.remove_expired_sign_ins", "crontab": "20 4 * * *"},
 }
@@ -94,9 +101,11 @@ INSTALLED_APPS = [
     "atlas",
     "atlas.llm",
     "search",
+    "analytics",
 ]
 
 MIDDLEWARE = [
+    "atlas.logs.identify_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "atlas.api.middleware.guard_requests",
@@ -187,8 +196,8 @@ CELERY_TIMEZONE = TIME_ZONE
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "atlas.logs.PlainFormatter"}, "json": {"()": "atlas.logs.JSONFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": ATLAS_LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         app: {"level": env.str("ATLAS_LOG_LEVEL", "INFO")}

@@ -10,6 +10,7 @@ from atlas.sign_in import throttled_login
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     re_path(r"^healthz/?$", healthz, name="healthz"),
+    path("", include("analytics.urls")),
     path("admin/login/", throttled_login),
     path("admin/", admin.site.urls),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),

@@ -1,0 +1,1 @@
+"""The event log, labels, dashboards and tuning. No other app imports this one."""

@@ -1,0 +1,1 @@
+"""Writes, reads and removes the one event that each request leaves."""

@@ -1,0 +1,68 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from atlas.callers import Caller
+from search.models import Collection
+from search.options import SearchOptions
+
+Json = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """A finished request, in one shape whichever route served it. A stage that did not run is None."""
+
+    kind: str
+    caller: Caller
+    collection: Collection | None
+    prompt: str
+    reply: Json
+    history: Sequence[Mapping[str, str]] = ()
+    # The request's own options, other than those of its search.
+    asked: Json = field(default_factory=dict)
+    decision: Json | None = None
+    trace: Json = field(default_factory=dict)
+    search: Json | None = None
+    options: SearchOptions | None = None
+    cache: Json | None = None
+
+    @property
+    def query(self) -> str:
+        return (self.decision["query"] if self.decision else self.prompt) or ""
+
+    @property
+    def is_cache_hit(self) -> bool:
+        return bool(self.cache and self.cache["hit"])
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether the engine weighed the turn. Only such decisions can count as its errors."""
+        return self.decision is not None and self.decision["decision_method"] not in ("override", "cache")
+
+    @property
+    def outcome(self) -> str:
+        if self.search is None:
+            return "search" if self.decision and self.decision["should_search"] else "skipped"
+        # A page past the last result is no failure to find anything.
+        if not self.search["results"] and not (self.options and self.options.offset):
+            return "none"
+        return "weak" if self.search["compromise_info"]["is_active"] else "found"
+
+    @property
+    def warnings(self) -> list[Json]:
+        parts = (self.reply, self.decision, self.search)
+        notices = (notice for part in parts if part for notice in part.get("warnings", ()))
+        return list({(notice["code"], notice["message"]): notice for notice in notices}.values())
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """Milliseconds by stage. The parts of a stage are named like `search.embed`."""
+        timings = {"total": self.reply["timings_ms"]["total"]}
+        if self.kind in ("retrieve", "chat"):
+            timings |= self.reply["timings_ms"]
+        stages = {"decide": self.decision, "search": None if self.is_cache_hit else self.search}
+        for stage, reply in stages.items():
+            for part, ms in (reply["timings_ms"] if reply else {}).items():
+                timings.setdefault(stage if part == "total" else f"{stage}.{part}", ms)
+        return timings

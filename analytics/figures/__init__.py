@@ -1,0 +1,1 @@
+"""Turns events and labels into the figures of the dashboard, the summary and the metrics."""

@@ -1,0 +1,131 @@
+"""Content gaps: the questions that ended empty or in compromise, grouped by meaning."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Subquery
+
+from analytics.figures.window import Window
+from analytics.models import Event, GapWording
+from atlas import db
+from atlas.inference.embedding import DEFAULT_MODEL, get_embedder
+from search.models import Collection
+
+SAME_MEANING = 0.7
+# A new wording is compared with this many of its collection's newest groups.
+GROUPS_COMPARED = 10_000
+EMBEDDED_CHARACTERS = 500
+WORDINGS_SHOWN = 5
+
+_RANKED = """
+WITH asked AS MATERIALIZED (
+    SELECT gap_key, collection_id, count(*) AS times, count(*) FILTER (WHERE outcome = 'none') AS empty,
+        max(at) AS last_at
+    FROM ({events}) AS event GROUP BY gap_key, collection_id
+), placed AS MATERIALIZED (
+    SELECT asked.*, coalesce(wording."group", asked.gap_key) AS "group"
+    FROM asked LEFT JOIN analytics_gapwording AS wording USING (gap_key)
+), ranked AS (
+    SELECT "group", collection_id, sum(times)::bigint AS times, sum(empty)::bigint AS empty,
+        count(*) AS wordings, max(last_at) AS last_at
+    FROM placed GROUP BY 1, 2 ORDER BY 3 DESC, 6 DESC, 1 LIMIT %s OFFSET %s
+)
+SELECT "group", ranked.collection_id, ranked.times, ranked.empty, wordings, ranked.last_at,
+    (array_agg(gap_key ORDER BY placed.times DESC, placed.last_at DESC))[:%s::int]
+FROM ranked JOIN placed USING ("group") GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 3 DESC, 6 DESC, 1
+"""
+_EXAMPLES = """
+SELECT event.id FROM unnest(%s::bigint[]) AS wanted (gap_key), LATERAL (
+    SELECT id FROM analytics_event WHERE gap_key = wanted.gap_key LIMIT 1
+) AS event
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    group: int
+    times: int
+    empty: int
+    wording_count: int
+    last_at: datetime
+    # An event for each of the commonest wordings, commonest first.
+    examples: list[Event]
+
+
+def rank_gaps(window: Window, *, limit: int, offset: int = 0) -> list[Gap]:
+    """The most frequent groups. A wording that is not grouped yet stands alone."""
+    events = window.events().filter(gap_key__isnull=False).values("gap_key", "collection_id", "outcome", "at")
+    sql, params = events.query.sql_with_params()
+    rows = db.fetch(_RANKED.format(events=sql), [*params, limit, offset, WORDINGS_SHOWN])
+    examples = _examples([key for row in rows for key in row[-1]])
+    return [
+        Gap(group, times, empty, wordings, last_at, [examples[key] for key in keys if key in examples])
+        for group, _, times, empty, wordings, last_at, keys in rows
+    ]
+
+
+def in_group(events: QuerySet[Event], group: int) -> QuerySet[Event]:
+    keys = GapWording.objects.filter(group=group).values_list("gap_key", flat=True)
+    return events.filter(gap_key__in=[group, *keys])
+
+
+def group_new_wordings(window: Window, *, limit: int) -> dict[str, int]:
+    """Put each new wording, commonest first, in the nearest group of its collection or in a new one."""
+    grouped = GapWording.objects.filter(gap_key=OuterRef("gap_key"))
+    new = window.events().filter(~Exists(grouped), gap_key__isnull=False).values("gap_key")
+    ranked = new.annotate(times=Count("*"), last=Max("at")).order_by("-times", "-last")
+    keys = list(ranked.values_list("gap_key", flat=True)[:limit])
+    examples, by_collection = _examples(keys), defaultdict(list)
+    for key in filter(examples.__contains__, keys):
+        by_collection[examples[key].collection_id].append(examples[key])
+    for collection_id, events in by_collection.items():
+        _group(collection_id, events)
+    return {"gap_wordings": len(examples)}
+
+
+def forget_unused_wordings(keys: Sequence[int] | None = None) -> int:
+    """Drop the wordings that no event has any more. A group that loses its first wording is formed anew."""
+    unused = GapWording.objects.filter(~Exists(Event.objects.filter(gap_key=OuterRef("gap_key"))))
+    if keys is not None:
+        unused = unused.filter(gap_key__in=keys)
+    followers, _ = GapWording.objects.filter(group__in=Subquery(unused.values("gap_key"))).delete()
+    return followers + unused.delete()[0]
+
+
+def _examples(keys: list[int]) -> dict[int | None, Event]:
+    ids = [event_id for (event_id,) in db.fetch(_EXAMPLES, [keys])] if keys else []
+    events = Event.objects.filter(pk__in=ids).only("gap_key", "query", "collection", "collection_id")
+    return {event.gap_key: event for event in events}
+
+
+def _group(collection_id: int, events: list[Event]) -> None:
+    collection = Collection.objects.filter(pk=collection_id).first()
+    is_multilingual = collection is not None and collection.embedding_model == "multilingual"
+    # One cosine means "the same" only for models that spread their cosines alike, as these two do.
+    embedder = get_embedder("multilingual" if is_multilingual else DEFAULT_MODEL)
+    vectors = embedder.embed_queries([event.query[:EMBEDDED_CHARACTERS] for event in events])
+    origin = {"collection_id": collection_id, "model": embedder.name}
+    with transaction.atomic():
+        db.execute("SELECT pg_advisory_xact_lock(hashtext('analytics.gaps'))")
+        newest = GapWording.objects.filter(vector__isnull=False, **origin).order_by("-created_at")
+        stored = list(newest.values_list("gap_key", "vector")[:GROUPS_COMPARED])
+        groups = [key for key, _ in stored]
+        leaders = np.empty((len(stored) + len(events), embedder.dimensions), np.float32)
+        for row, (_, vector) in enumerate(stored):
+            leaders[row] = np.frombuffer(vector or b"", np.float16)
+        wordings = []
+        for event, vector in zip(events, vectors, strict=True):
+            cosines = leaders[: len(groups)] @ vector
+            wording = GapWording(gap_key=event.gap_key or 0, **origin)
+            if groups and cosines.max() >= SAME_MEANING:
+                wording.group = groups[int(cosines.argmax())]
+            else:
+                wording.group, wording.vector = wording.gap_key, vector.astype(np.float16).tobytes()
+                leaders[len(groups)] = vector
+                groups.append(wording.gap_key)
+            wordings.append(wording)
+        GapWording.objects.bulk_create(wordings, ignore_conflicts=True)

@@ -1,0 +1,62 @@
+"""Stores a label, and what an event's labels add up to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from analytics.models import Event, Label
+from atlas.errors import NotFound
+
+_BLANK = {
+    "search_was_needed": None,
+    "helpful": None,
+    "cache_was_wrong": None,
+    "relevant_document_ids": [],
+    "comment": "",
+}
+
+
+def save_label(event: Event, source: str, *, author: str, merge: bool = False, **verdicts: Any) -> Label:
+    """Replace this source's label of the event, or with `merge` change only the given verdicts."""
+    values = ({} if merge else _BLANK) | verdicts | {"author": author}
+    if not settings.ATLAS_LOG_TEXT:
+        values["comment"] = ""
+    with _changing_labels(event):
+        label, _ = Label.objects.update_or_create(event=event, source=source, defaults=values)
+    return label
+
+
+def remove_label(event: Event, source: str) -> None:
+    with _changing_labels(event):
+        event.labels.filter(source=source).delete()
+
+
+@contextmanager
+def _changing_labels(event: Event) -> Iterator[None]:
+    row = Event.objects.filter(pk=event.pk)
+    with transaction.atomic():
+        # The lock orders two labels that arrive together, and keeps retention off the event.
+        if not row.select_for_update().values_list("pk"):
+            raise NotFound("This event has just expired or been erased.")
+        yield
+        row.update(**_verdicts(list(Label.objects.filter(event=event))))
+
+
+def _verdicts(labels: list[Label]) -> dict[str, Any]:
+    """An operator's word outranks a caller's, and a later word an earlier one."""
+    labels.sort(key=lambda label: (label.source != Label.Source.FEEDBACK, label.at), reverse=True)
+    verdicts: dict[str, Any] = {
+        name: next((getattr(label, name) for label in labels if getattr(label, name) is not None), None)
+        for name in ("search_was_needed", "helpful", "cache_was_wrong")
+    }
+    sources = {label.source for label in labels if label.search_was_needed is not None}
+    if Label.Source.SAMPLE in sources:
+        pool: str = Event.Pool.SAMPLE
+    elif sources == {Label.Source.FEEDBACK}:
+        pool = Event.Pool.FEEDBACK
+    else:
+        pool = Event.Pool.REVIEW if sources else ""
+    return verdicts | {"label_pool": pool, "is_labelled": bool(labels)}

@@ -1,0 +1,158 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+class Origin(models.Model):
+    """Where requests came from. These are plain ids, so the log outlives collections and keys."""
+
+    collection_id = models.BigIntegerField(default=0)
+    key_id = models.BigIntegerField(default=0)
+    # A digest of the filters that the key carried. A key with filters sees only what was asked under them.
+    key_limits = models.CharField(max_length=32, blank=True)
+    is_demo = models.BooleanField("demo", default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Event(Origin):
+    """One request: what was asked, decided and served. Its id is the reply's."""
+
+    class Kind(models.TextChoices):
+        SEARCH = "search"
+        DECIDE = "decide"
+        RETRIEVE = "retrieve"
+        CHAT = "chat"
+
+    class Pool(models.TextChoices):
+        SAMPLE = "random_sample", "Random sample"
+        REVIEW = "targeted_review", "Targeted review"
+        FEEDBACK = "feedback", "Callers' feedback"
+
+    id = models.UUIDField(primary_key=True)
+    at = models.DateTimeField("time", default=timezone.now)
+    kind = models.CharField(max_length=16, choices=Kind.choices)
+    channel = models.CharField(max_length=16)
+    request_id = models.CharField(max_length=128, blank=True)
+    collection = models.CharField(max_length=64, blank=True)
+    key_name = models.TextField("key", blank=True)
+    user = models.TextField(blank=True)
+    conversation_id = models.TextField(blank=True)
+    outcome = models.CharField(max_length=16, blank=True)
+    should_search = models.BooleanField(null=True)
+    # Null where no judgement was made: a plain search, an override, or a first turn from the cache.
+    decision_confidence = models.FloatField(null=True)
+    # Set where the search was empty or a compromise: a hash of the collection and the query's wording.
+    gap_key = models.BigIntegerField(null=True)
+
+    # What the event's labels add up to, copied here so that rates and lists need no join.
+    is_labelled = models.BooleanField(db_default=False)
+    search_was_needed = models.BooleanField(null=True)
+    label_pool = models.CharField(max_length=16, choices=Pool.choices, db_default="")
+    helpful = models.BooleanField(null=True)
+    cache_was_wrong = models.BooleanField(null=True)
+
+    # The counters that this event adds to. See `analytics.events.facts`.
+    facts = ArrayField(models.TextField(), default=list)
+    prompt = models.TextField(blank=True)
+    query = models.TextField(blank=True)
+    timings = models.JSONField(default=dict)
+    detail = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ("view", "delete")
+        permissions = [("use_playground", "Can run searches in the playground")]
+        indexes = [
+            models.Index(fields=["at"], name="event_time"),
+            models.Index(fields=["user", "at"], name="event_user", condition=~Q(user="")),
+            models.Index(
+                fields=["conversation_id", "at"], name="event_conversation", condition=~Q(conversation_id="")
+            ),
+            models.Index(fields=["at"], name="event_labelled", condition=Q(is_labelled=True)),
+            models.Index(fields=["user", "at"], name="event_user_labelled", condition=Q(is_labelled=True)),
+            models.Index(
+                fields=["at"],
+                include=["gap_key", "collection_id", "key_id", "outcome"],
+                name="event_gap_time",
+                condition=Q(gap_key__isnull=False),
+            ),
+            models.Index(fields=["gap_key"], name="event_gap", condition=Q(gap_key__isnull=False)),
+        ]
+
+    def __str__(self) -> str:
+        return self.prompt[:80] or f"{self.kind} {str(self.id)[:8]}"
+
+
+class Tally(Origin):
+    """Anonymous counts. Each event adds a pending row, which the roll-up moves into its hour and its day."""
+
+    class Span(models.TextChoices):
+        PENDING = "pending"
+        HOUR = "hour"
+        DAY = "day"
+
+    span = models.CharField(max_length=8, choices=Span.choices)
+    start = models.DateTimeField()
+    counts = models.JSONField(default=dict)
+    # Apart from the counts, because it is far larger and charts over time never read it.
+    latency = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["span", "start"], name="tally_time")]
+
+    def __str__(self) -> str:
+        return f"{self.span} from {self.start}"
+
+
+class Label(models.Model):
+    """One source's judgement of an event."""
+
+    class Source(models.TextChoices):
+        FEEDBACK = "feedback", "Caller's feedback"
+        SAMPLE = "sample", "Random sample"
+        UNCERTAIN = "uncertain", "Uncertain queue"
+        SUSPICIOUS = "suspicious", "Suspicious queue"
+        MANUAL = "manual", "Chosen in the admin"
+
+    event = models.ForeignKey(Event, models.CASCADE, related_name="labels", db_index=False)
+    source = models.CharField(max_length=16, choices=Source.choices)
+    search_was_needed = models.BooleanField(null=True)
+    helpful = models.BooleanField(null=True)
+    cache_was_wrong = models.BooleanField(null=True)
+    relevant_document_ids = ArrayField(models.TextField(), default=list)
+    comment = models.TextField(blank=True)
+    author = models.TextField(blank=True)
+    at = models.DateTimeField("time", auto_now=True)
+
+    class Meta:
+        default_permissions = ("add",)
+        constraints = [models.UniqueConstraint(fields=["event", "source"], name="label_once")]
+
+    def __str__(self) -> str:
+        return self.get_source_display()
+
+
+class GapWording(models.Model):
+    """Puts one wording of an unanswered question in a group with the others that mean the same."""
+
+    gap_key = models.BigIntegerField(primary_key=True)
+    collection_id = models.BigIntegerField()
+    # The key of the wording that started the group. Only that one keeps its vector.
+    group = models.BigIntegerField(db_index=True)
+    model = models.TextField()
+    vector = models.BinaryField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(
+                fields=["collection_id", "created_at"], name="gap_leaders", condition=Q(vector__isnull=False)
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Wording {self.gap_key}"

@@ -1,0 +1,1 @@
+"""Previews, proposes, applies and reverts changes to how Atlas decides and searches."""
