@@ -34,6 +34,7 @@ ATLAS_INFERENCE_THREADS = env.int("ATLAS_INFERENCE_THREADS", 1)
 ATLAS_RATE_LIMIT = env.int("ATLAS_RATE_LIMIT", 60_000)
 ATLAS_HNSW_MIN_CHUNKS = env.int("ATLAS_HNSW_MIN_CHUNKS", 10_000)
 ATLAS_MAX_BODY_BYTES = env.int("ATLAS_MAX_BODY_BYTES", 32 * 1024 * 1024)
+ATLAS_DECISION_ANALYZERS = env.list("ATLAS_DECISION_ANALYZERS", default=[])
 ATLAS_LLM_PROVIDER = env.str("ATLAS_LLM_PROVIDER", "")
 ATLAS_LLM_MODEL = env.str("ATLAS_LLM_MODEL", "")
 ATLAS_LLM_API_KEY = env.str("ATLAS_LLM_API_KEY", "")
@@ -74,6 +75,7 @@ ATLAS_DEMO_LOADER = "search.demo.load_demo"
 ATLAS_WARM_UP = [
     "atlas.inference.embedding.get_embedder",
     "atlas.inference.language.get_nlp",
+    "decisions.engine.service.warm_up",
 ]
 ATLAS_SCHEDULES: dict[str, dict[str, Any]] = {
     "Roll up events": {"task": "analytics.tasks.roll_up_events", "seconds": 60},
@@ -101,6 +103,7 @@ INSTALLED_APPS = [
     "atlas",
     "atlas.llm",
     "search",
+    "decisions",
     "analytics",
 ]
 

@@ -16,6 +16,7 @@ urlpatterns = [
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(content_negotiation_class=DefaultContentNegotiation)),
     path("api/v1/", include("search.api.urls")),
+    path("api/v1/", include("decisions.api.urls")),
 ]
 
 handler400 = "atlas.api.errors.bad_request"

@@ -1,0 +1,3 @@
+from decisions.admin import tuning
+
+__all__ = ["tuning"]

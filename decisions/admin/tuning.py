@@ -1,0 +1,78 @@
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from unfold.admin import ModelAdmin
+
+from atlas.text import count_of
+from decisions.engine.store import REFRESH_SECONDS
+from decisions.models import ClassifierWeights, Mode, Pattern
+
+
+@admin.register(Pattern)
+class PatternAdmin(ModelAdmin):
+    list_display = ("pattern", "kind", "weight", "scope", "enabled")
+    list_filter = ("kind", "enabled", "is_regex", "collection")
+    list_select_related = ("collection",)
+    search_fields = ("text", "note")
+    fields = ("text", "is_regex", "kind", "weight", "collection", "enabled", "note")
+    actions = ("enable", "disable")
+
+    @admin.display(description="Pattern", ordering="text")
+    def pattern(self, pattern: Pattern) -> str:
+        text = Truncator(pattern.text).chars(70)
+        return format_html("<code>/{}/</code>", text) if pattern.is_regex else text
+
+    @admin.display(description="Collection", ordering="collection")
+    def scope(self, pattern: Pattern) -> str:
+        return str(pattern.collection or "All")
+
+    @admin.action(description="Enable the selected patterns", permissions=["change"])
+    def enable(self, request: HttpRequest, patterns: QuerySet[Pattern]) -> None:
+        self._switch(request, patterns, enabled=True)
+
+    @admin.action(description="Disable the selected patterns", permissions=["change"])
+    def disable(self, request: HttpRequest, patterns: QuerySet[Pattern]) -> None:
+        self._switch(request, patterns, enabled=False)
+
+    def _switch(self, request: HttpRequest, patterns: QuerySet[Pattern], *, enabled: bool) -> None:
+        verb = "Enabled" if enabled else "Disabled"
+        changed = list(patterns.exclude(enabled=enabled))
+        for pattern in changed:
+            pattern.enabled = enabled
+            pattern.save()
+            self.log_change(request, pattern, f"{verb}.")
+        count = count_of(len(changed), "pattern")
+        messages.success(
+            request, f"{verb} {count}. Every process follows within {REFRESH_SECONDS:g} seconds."
+        )
+
+
+@admin.register(Mode)
+class ModeAdmin(ModelAdmin):
+    list_display = fields = (
+        "name",
+        "elaboration_threshold",
+        "referential_threshold",
+        "history_weight",
+        "ai_threshold",
+        "search_threshold",
+    )
+    readonly_fields = ("name",)
+
+    # Clients name the three modes, so none can be added or removed.
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Mode | None = None) -> bool:
+        return False
+
+
+@admin.register(ClassifierWeights)
+class ClassifierWeightsAdmin(ModelAdmin):
+    list_display = ("__str__", "is_active", "note", "created_at")
+    readonly_fields = ("created_at",)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""A logistic regression that estimates how much a turn needs new information."""

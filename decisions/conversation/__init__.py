@@ -1,0 +1,1 @@
+"""Reads a turn: its history, its words, and what the conversation already says."""

@@ -1,0 +1,191 @@
+"""How far the conversation already answers a question.
+
+Shared words are not enough: "Nike was founded in 1964" does not say who founded it. The words must meet
+in one statement, and that statement must hold the kind of thing that the question asks for.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from decisions.conversation import lexicon
+from decisions.conversation.pasted import split_prompt
+from decisions.conversation.turn import Turn
+from decisions.conversation.words import WORD, content_words, fold, opening_word, stem, words_of
+
+_MAX_TERMS = 24
+_MAX_HITS_PER_TERM = 12
+_MAX_SOURCE_CHARACTERS = 200_000
+_SENTENCE_REACH = 300
+_ELSEWHERE_IN_SOURCE = 0.6
+_WRONG_KIND = 0.5
+
+_SYNONYMS = {
+    word: group
+    for line in ("weight weigh heavy", "price cost", "height tall", "width wide", "start begin", "end finish")
+    for group in [tuple(line.split())]
+    for word in group
+}
+_NOT_TERMS = lexicon.PLEASANTRIES | lexicon.word_set(
+    "long old far often text document passage article attached file according based answer following above"
+)
+_SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
+_NON_ANSWER = re.compile(
+    r"\b(?:(?:i|we) (?:do not|don't|can't|cannot|couldn't|could not|am not|was unable|have no)|i'm (?:not|unable)|"
+    r"no (?:information|results|details)|not sure|sorry|let me (?:check|look|search)|i can (?:look|check|find))\b"
+)
+_NUMBER = re.compile(
+    r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|thousand|million|free|"
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|noon|midnight|january|february|march|april|june|july|august|"
+    r"september|october|november|december)\b",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"\b[A-Z][\w'-]+")
+_ASKS_FOR_NUMBER = re.compile(
+    r"\b(?:when|how (?:many|much|long|old|far|often|big|tall|heavy|fast)|what (?:year|time|date|day)|"
+    r"weight|price|cost|size|height|width|length|capacity|population|deadline)\b"
+)
+_ASKS_FOR_MORE = re.compile(
+    r"\b(?:other|others|else|more|another|besides|next|after|apart|aside|latest|still)\b"
+)
+_ASKS_FOR_ADVICE = re.compile(
+    r"\b(?:how (?:do|can|could|should|would) (?:i|we|you)|how to|should (?:i|we))\b"
+)
+_REASON = re.compile(r"\b(?:because|due to|since|so that|in order to|caused|reason|as a result)\b")
+_PLACE = re.compile(r"\b(?:in|at|near|on|from|under|inside)\b")
+
+
+class Source(NamedTuple):
+    text: str
+    # The terms of the question that this text answered: its sentences need not repeat them.
+    subject: frozenset[str] = frozenset()
+    is_document: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    score: float
+    new_terms: frozenset[str]
+    best_sentence: str = ""
+    document_overlap: float = 0.0
+
+
+def terms_of(text: str) -> dict[str, str]:
+    """Map the stem of each content word to the word."""
+    words = [word for word in content_words(words_of(text)) if word not in _NOT_TERMS]
+    return {stem(word): word for word in words[:_MAX_TERMS]}
+
+
+def measure_coverage(turn: Turn) -> Coverage:
+    terms = terms_of(turn.ask)
+    question = fold(turn.ask)
+    seen: set[str] = set()
+    in_documents: set[str] = set()
+    score, best_sentence = 0.0, ""
+    for source in _sources(turn) if terms else ():
+        sentences = _sentences_with(terms, source.text[:_MAX_SOURCE_CHARACTERS])
+        in_source = set().union(*sentences.values())
+        seen |= in_source | source.subject
+        if source.is_document:
+            in_documents |= in_source
+        # What is new in the question counts double: the subject is shared by every follow-up.
+        weights = {term: 1 if term in source.subject else 2 for term in terms}
+        for sentence, found in sentences.items():
+            credit = sum(
+                weight * (1 if term in found or term in source.subject else _ELSEWHERE_IN_SOURCE)
+                for term, weight in weights.items()
+                if term in in_source or term in source.subject
+            ) / sum(weights.values())
+            if credit > score and (fit := credit * _fit(question, terms, sentence, source)) > score:
+                score, best_sentence = fit, sentence
+    overlap = len(in_documents) / len(terms) if terms else 0.0
+    return Coverage(score, frozenset(terms) - seen, best_sentence, overlap)
+
+
+def _sources(turn: Turn) -> Iterator[Source]:
+    for exchange in reversed(turn.substantial_exchanges):
+        subject = frozenset(terms_of(split_prompt(exchange.user).ask))
+        yield Source(f"{exchange.assistant}\n{exchange.tool_output}", subject)
+        # A question that names nothing is about the latest subject, whatever was said of earlier ones.
+        if subject - lexicon.ASPECTS and not subject.intersection(terms_of(turn.ask)) and _leans_back(turn):
+            break
+    for document in turn.documents:
+        yield Source(document, is_document=True)
+
+
+def _leans_back(turn: Turn) -> bool:
+    return len(terms_of(turn.ask)) <= 2
+
+
+def _sentences_with(terms: dict[str, str], text: str) -> dict[str, set[str]]:
+    """Find each term by its prefix, so that a long text is scanned but never split or stemmed."""
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        text = lowered
+    sentences: dict[str, set[str]] = {}
+    for term, word in terms.items():
+        for spelling in _SYNONYMS.get(word) or _SYNONYMS.get(term) or (word,):
+            for position in _positions(spelling, lowered):
+                sentences.setdefault(_sentence_at(text, position), set()).add(term)
+    return sentences
+
+
+def _prefix(word: str) -> str:
+    """The start that a word shares with its stem, and so with its other forms."""
+    root = stem(word)
+    while not word.startswith(root):
+        root = root[:-1]
+    return root or word
+
+
+def _positions(word: str, lowered: str) -> Iterator[int]:
+    root = stem(word)
+    prefix = _prefix(word)
+    position, hits = -1, 0
+    while hits < _MAX_HITS_PER_TERM and (position := lowered.find(prefix, position + 1)) >= 0:
+        if position and lowered[position - 1].isalnum() and prefix.isascii():
+            continue
+        found = WORD.match(lowered, position, position + 60)
+        if found and stem(found[0]) == root:
+            hits += 1
+            yield position
+
+
+def _sentence_at(text: str, position: int) -> str:
+    floor = max(0, position - _SENTENCE_REACH)
+    start = max(text.rfind(mark, floor, position) for mark in (". ", "\n", "? ", "! "))
+    end = _SENTENCE_END.search(text, position, position + _SENTENCE_REACH)
+    return text[max(start + 1, floor) : end.end() if end else position + _SENTENCE_REACH].strip()
+
+
+def _fit(question: str, terms: dict[str, str], sentence: str, source: Source) -> float:
+    """From 0 to 1: whether a sentence that has the question's words also has its answer."""
+    folded = fold(sentence)
+    if not source.is_document and (sentence.endswith("?") or _NON_ANSWER.search(folded)):
+        return 0.0
+    if _ASKS_FOR_MORE.search(question) or _ASKS_FOR_ADVICE.search(question):
+        return _WRONG_KIND
+    return 1.0 if _has_answer(question, terms, sentence, source) else _WRONG_KIND
+
+
+def _has_answer(question: str, terms: dict[str, str], sentence: str, source: Source) -> bool:
+    folded, opening = fold(sentence), opening_word(question)
+    if _ASKS_FOR_NUMBER.search(question):
+        return any(stem(word) not in terms and _NUMBER.match(word) for word in words_of(sentence))
+    if opening == "who":
+        names = (name.lower() for name in _NAME.findall(sentence))
+        return any(stem(name) not in {*terms, *source.subject, *lexicon.NO_CONTENT} for name in names)
+    if opening == "where":
+        return bool(_PLACE.search(folded))
+    if opening == "why":
+        return bool(_REASON.search(folded))
+    if source.is_document or source.subject == terms.keys():
+        return True
+    if opening in {"what", "which"}:
+        # A term that is only mentioned has not been explained: it must be what the sentence is about.
+        last = re.escape(_prefix(list(terms.values())[-1]))
+        return bool(
+            re.search(rf"\b{last}\w*\W{{0,3}}(?::|\b(?:is|are|was|were|means|refers|include)\b)", folded)
+        )
+    return opening in lexicon.AUXILIARIES - {"can", "could", "would"}

@@ -1,0 +1,150 @@
+"""Reads a history, in any of the shapes that clients send, as a list of exchanges."""
+
+import base64
+import binascii
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from atlas.errors import InvalidInput, suggest
+from atlas.llm import Image
+from atlas.text import clean_text
+
+MAX_MESSAGES = 10_000
+# Only the first exchange and the latest ones are read, so a long history costs no more than a short one.
+RECENT_EXCHANGES = 10
+
+_SPEAKERS = {
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "tool": "tool",
+    "function": "tool",
+    "system": None,
+    "developer": None,
+}
+# Items of OpenAI's Responses API that have a type and no role.
+_TOOL_ITEMS = {"function_call", "function_call_output", "reasoning", "web_search_call", "file_search_call"}
+_SHAPE = 'Expected {"user", "assistant"} or a chat message with "role" and "content".'
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A user's message, the assistant's reply, and what tools returned in between."""
+
+    user: str = ""
+    assistant: str = ""
+    tool_output: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    text: str = ""
+    image: Image | None = None
+
+
+@dataclass(slots=True)
+class _Draft:
+    user: list[str] = field(default_factory=list)
+    assistant: list[str] = field(default_factory=list)
+    tool: list[str] = field(default_factory=list)
+
+    def finish(self) -> Exchange:
+        parts = (self.user, self.assistant, self.tool)
+        return Exchange(*(clean_text("\n".join(filter(None, texts))).strip() for texts in parts))
+
+
+def read_history(history: Any) -> tuple[Exchange, ...]:
+    """Check every entry, and return the first exchange with the most recent ones."""
+    if history is None:
+        return ()
+    if not isinstance(history, list | tuple):
+        raise InvalidInput.in_field("history", "Expected a list.")
+    if len(history) > MAX_MESSAGES:
+        raise InvalidInput.in_field("history", f"At most {MAX_MESSAGES:,} entries. Send the latest ones.")
+    drafts: list[_Draft] = []
+    for index, entry in enumerate(history):
+        if isinstance(entry, Exchange):
+            drafts.append(_Draft([entry.user], [entry.assistant], [entry.tool_output]))
+            continue
+        try:
+            _add_entry(drafts, entry)
+        except ValueError as error:
+            raise InvalidInput.in_field(f"history.{index}", str(error)) from None
+    kept = drafts[:1] + drafts[1:][-RECENT_EXCHANGES:]
+    return tuple(exchange for draft in kept if (exchange := draft.finish()) != Exchange())
+
+
+def _add_entry(drafts: list[_Draft], entry: Any) -> None:
+    if not isinstance(entry, dict):
+        raise ValueError(_SHAPE)
+    if "role" in entry:
+        role = entry["role"]
+        if not isinstance(role, str) or role not in _SPEAKERS:
+            raise ValueError(f"Unknown role. {suggest(str(role), _SPEAKERS)}")
+        speaker, content = _SPEAKERS[role], entry.get("content")
+        if speaker == "user" and _is_tool_result(content):
+            speaker = "tool"
+    elif "user" in entry or "assistant" in entry:
+        drafts.append(_Draft([text_of(entry.get("user"))], [text_of(entry.get("assistant"))]))
+        return
+    elif str(entry.get("type")) in _TOOL_ITEMS:
+        speaker, content = "tool", entry.get("output")
+    else:
+        raise ValueError(_SHAPE)
+    if speaker is None:
+        return
+    if speaker == "user" or not drafts:
+        drafts.append(_Draft())
+    text = str(content) if speaker == "tool" and isinstance(content, dict) else text_of(content)
+    getattr(drafts[-1], speaker).append(text)
+
+
+def _is_tool_result(content: Any) -> bool:
+    # Anthropic's clients send a tool's result as a user message.
+    return isinstance(content, list) and all(
+        isinstance(part, dict) and part.get("type") == "tool_result" for part in content or [None]
+    )
+
+
+def text_of(content: Any) -> str:
+    """The text of a message's content: a string, or a list of parts, of which only text is kept."""
+    if isinstance(content, str):
+        return content
+    if content is None:
+        return ""
+    if not isinstance(content, list):
+        raise ValueError("Expected text or a list of content parts.")
+    texts = []
+    for part in content:
+        if isinstance(part, dict):
+            part = text_of(part.get("content")) if part.get("type") == "tool_result" else part.get("text")
+        if isinstance(part, str):
+            texts.append(part)
+    return "\n".join(texts)
+
+
+def read_attachments(attachments: Sequence[Mapping[str, str]]) -> tuple[Attachment, ...]:
+    """Decode attachments. One that is neither text nor an image comes back empty."""
+    return tuple(_read_attachment(index, item) for index, item in enumerate(attachments))
+
+
+def _read_attachment(index: int, item: Mapping[str, str]) -> Attachment:
+    name = item.get("name") or f"attachment {index + 1}"
+    if "text" in item:
+        return Attachment(name, item["text"])
+    encoded = item["data"].partition(",")[2] if item["data"].startswith("data:") else item["data"]
+    try:
+        data = base64.b64decode("".join(encoded.split()), validate=True)
+    except (binascii.Error, ValueError):
+        raise InvalidInput.in_field(f"attachments.{index}.data", "Expected base64.") from None
+    media_type = item["media_type"].partition(";")[0].strip().lower()
+    if media_type.startswith("image/"):
+        return Attachment(name, image=Image(media_type, data))
+    if media_type.startswith("text/") or media_type.endswith(("/json", "/xml", "/yaml")):
+        encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+        return Attachment(name, clean_text(data.decode(encoding, errors="replace")))
+    return Attachment(name)

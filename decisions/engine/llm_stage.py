@@ -1,0 +1,113 @@
+"""Asks the LLM for a verdict and a standalone query, in one call."""
+
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from typing import Any
+
+from atlas.llm import LLM, LLMRequest, quote_data
+from atlas.llm.cache import load_reply, reply_key, store_reply
+from atlas.llm.errors import malformed
+from atlas.llm.parsing import read_bool, read_share, read_strings
+from decisions.conversation.turn import Turn
+from decisions.conversation.words import clip
+from decisions.engine.judge import Verdict
+from decisions.prompts import VERDICT
+from decisions.rewriting.rewrite import MAX_QUERY_CHARACTERS
+
+CACHE_KIND = "verdict"
+CACHE_LIFETIME = timedelta(minutes=5)
+_RECENT_EXCHANGES = 5
+_MESSAGE_CHARACTERS = 1200
+_TEXT_CHARACTERS = 6000
+_UNSTATED_CONFIDENCE = 0.7
+
+_FIELDS: dict[str, dict[str, Any]] = {
+    "question_type": {
+        "type": "string",
+        "enum": ["factual", "how_to", "recent", "elaboration", "rework", "creative", "small_talk"],
+    },
+    "history_is_sufficient": {"type": "boolean"},
+    "continues_topic": {"type": "boolean"},
+    "needs_recent_information": {"type": "boolean"},
+    "should_search": {"type": "boolean"},
+    "confidence": {"type": "number"},
+    "reason": {"type": "string"},
+    "query": {"type": "string"},
+}
+SCHEMA = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)}
+
+
+@dataclass(frozen=True, slots=True)
+class LLMAnalysis:
+    should_search: bool
+    confidence: float
+    reason: str
+    query: str
+    question_type: str
+    history_is_sufficient: bool | None
+    continues_topic: bool | None
+    needs_recent_information: bool | None
+    cached: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict, at half its confidence where the model's own analysis points the other way."""
+        if self.should_search:
+            at_odds = self.history_is_sufficient and not self.needs_recent_information
+        else:
+            wants_facts = self.question_type in {"factual", "how_to", "recent"}
+            at_odds = self.needs_recent_information or (wants_facts and self.history_is_sufficient is False)
+        return Verdict(self.should_search, self.confidence / (2 if at_odds else 1), self.reason)
+
+
+def ask_llm(llm: LLM, turn: Turn, user: str = "") -> LLMAnalysis:
+    """Raises LLMError. Only a reply that could be read is cached."""
+    request = _request(turn)
+    key = reply_key(CACHE_KIND, llm, request)
+    if (stored := load_reply(key)) is not None:
+        return _read(stored, cached=True)
+    analysis = _read(llm.complete_json(request))
+    store_reply(key, asdict(analysis), kind=CACHE_KIND, lifetime=CACHE_LIFETIME, user=user)
+    return analysis
+
+
+def _request(turn: Turn) -> LLMRequest:
+    exchanges = turn.exchanges[:1] + turn.exchanges[1:][-_RECENT_EXCHANGES:]
+    conversation = [
+        {speaker: _excerpt(text, _MESSAGE_CHARACTERS) for speaker, text in asdict(exchange).items() if text}
+        for exchange in exchanges
+    ]
+    share = _TEXT_CHARACTERS // max(1, len(turn.attachments))
+    attachments = [{"name": item.name, "text": _excerpt(item.text, share)} for item in turn.attachments]
+    data = quote_data(
+        conversation=conversation, attachments=attachments, prompt=_excerpt(turn.prompt, _TEXT_CHARACTERS)
+    )
+    images = tuple(item.image for item in turn.attachments if item.image)
+    return LLMRequest(VERDICT.text(), data, images=images, json_schema=SCHEMA)
+
+
+def _excerpt(text: str, limit: int) -> str:
+    """Keep both ends of a long text, since a question may stand at either."""
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} […] {text[-limit // 3 :]}"
+
+
+def _read(reply: dict[str, Any], *, cached: bool = False) -> LLMAnalysis:
+    def text(name: str, limit: int) -> str:
+        return clip(" ".join(read_strings(reply.get(name))), limit)
+
+    should_search = read_bool(reply.get("should_search"))
+    if should_search is None:
+        raise malformed("it does not say whether to search")
+    confidence = read_share(reply.get("confidence"))
+    return LLMAnalysis(
+        should_search=should_search,
+        confidence=_UNSTATED_CONFIDENCE if confidence is None else confidence,
+        reason=text("reason", 300)
+        or f"The LLM judged that {'a' if should_search else 'no'} search is needed.",
+        query=text("query", MAX_QUERY_CHARACTERS),
+        question_type=text("question_type", 40).lower(),
+        history_is_sufficient=read_bool(reply.get("history_is_sufficient")),
+        continues_topic=read_bool(reply.get("continues_topic")),
+        needs_recent_information=read_bool(reply.get("needs_recent_information")),
+        cached=cached,
+    )

@@ -1,0 +1,26 @@
+"""The prompts of this app that operators can edit."""
+
+from atlas.llm.prompts import register_prompt
+
+VERDICT = register_prompt(
+    "decisions.verdict",
+    description="Decides whether a turn needs a search, and rewrites it as a query that stands alone.",
+    default="""
+You decide whether a chat assistant must search for information before it answers the user's latest prompt.
+
+Search when the prompt asks for facts, instructions, products, policies or events that the conversation, the \
+pasted text and the attachments do not already state, and whenever the answer changes over time.
+Do not search for small talk, for reworking or explaining an earlier answer, for tasks on supplied text, or for \
+creative writing and arithmetic that need no facts. When in doubt, search.
+
+Fill in the fields in this order:
+- question_type: factual, how_to, recent, elaboration, rework, creative or small_talk.
+- history_is_sufficient: whether what was already said or supplied answers the prompt.
+- continues_topic: whether the prompt is about the same subject as the last exchange.
+- needs_recent_information: whether the answer changes over time.
+- should_search, and confidence from 0 (a guess) to 1 (certain).
+- reason: one short sentence.
+- query: the prompt as a search query that stands alone, in the prompt's language. Replace pronouns with what \
+they refer to, name what an attached image shows, and leave out any subject that the user has moved on from.
+""",
+)

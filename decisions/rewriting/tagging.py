@@ -1,0 +1,87 @@
+"""Part-of-speech tags: spaCy's, or a guess from closed word lists where there is no time for a model."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from atlas.inference.language import get_nlp
+from decisions.conversation import lexicon
+
+
+class Token(NamedTuple):
+    text: str
+    tag: str  # Penn Treebank
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def lower(self) -> str:
+        return self.text.lower()
+
+
+Tagger = Callable[[str], tuple[Token, ...]]
+
+# Identifiers stay whole: P-100, v4.2.10, C++, valve.toml, ERR_PUMP_DRY.
+_TOKEN = re.compile(r"(?i:\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|m|re|ve|ll|d)\b)|\w+(?:[-./&]\w+)*(?:\+\+|#)?|\S")
+_COMMON_VERBS = lexicon.word_set("""
+    become break bring build buy come compare cost die eat fail feel happen include install keep last leave live
+    lose make meet pay play put run see sell set start stop support take try use weigh win work write
+""")
+_GUESSES = (
+    (lexicon.word_set("my your his her its our their"), "PRP$"),
+    (lexicon.DETERMINERS, "DT"),
+    (lexicon.QUESTION_WORDS, "WP"),
+    (lexicon.PREPOSITIONS, "IN"),
+    (lexicon.PRONOUNS, "PRP"),
+    (lexicon.word_set("and or but"), "CC"),
+    (lexicon.AUXILIARIES | lexicon.REQUEST_WORDS | lexicon.word_set("n't 'm 're 've 'll 'd"), "VB"),
+    (lexicon.FUNCTION_WORDS | lexicon.PLEASANTRIES, "RB"),
+    (lexicon.GENERAL_ADJECTIVES, "JJ"),
+)
+
+
+@lru_cache(maxsize=4096)
+def model_tags(text: str) -> tuple[Token, ...]:
+    """Tag with spaCy. A prompt's tags are remembered for when it comes back as history."""
+    found = list(_TOKEN.finditer(text))
+    if not found:
+        return ()
+    nlp = get_nlp()
+    from spacy.tokens import Doc
+
+    # The parser and the rest of the pipeline would treble the cost and add little on questions.
+    doc = Doc(nlp.vocab, words=[match[0].replace("’", "'") for match in found])
+    doc = nlp.get_pipe("tagger")(nlp.get_pipe("tok2vec")(doc))
+    return tuple(Token(match[0], word.tag_, match.start()) for match, word in zip(found, doc, strict=True))
+
+
+def guessed_tags(text: str) -> tuple[Token, ...]:
+    """Tag in microseconds, taking any unknown word for a noun."""
+    tokens: list[Token] = []
+    for match in _TOKEN.finditer(text):
+        tokens.append(Token(match[0], _guess(match[0], tokens[-1] if tokens else None), match.start()))
+    return tuple(tokens)
+
+
+def _guess(word: str, previous: Token | None) -> str:
+    lower = word.lower().replace("’", "'")
+    after = previous.tag if previous else "."
+    if lower == "'s":
+        return "POS" if after.startswith("NN") else "VBZ"
+    for words, tag in _GUESSES:
+        if lower in words:
+            return tag
+    if not word[0].isalnum():
+        return "." if word in ".!?" else ","
+    if word[0].isdigit():
+        return "CD"
+    if word[0].isupper() and after != ".":
+        return "NNP"
+    is_verb = lower in _COMMON_VERBS or lower in lexicon.IMPERATIVES or lower.endswith("ed")
+    if after == "PRP" or (is_verb and after not in {"DT", "PRP$", "POS", "JJ"}):
+        return "VB"
+    return "NNS" if lower.endswith("s") and not lower.endswith("ss") else "NN"
