@@ -71,10 +71,7 @@ def manage() -> None:
 def _set_up() -> None:
     # Another project's settings may be in the environment; an installation's own come through manage.py.
     os.environ["DJANGO_SETTINGS_MODULE"] = "atlas.settings"
-    try:
-        django.setup()
-    except ValueError as error:
-        raise ImproperlyConfigured(f"A setting has a value of the wrong kind: {error}") from error
+    django.setup()
 
 
 def _own_commands() -> list[str]:

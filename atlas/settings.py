@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import django_stubs_ext
-import environ
 
 from atlas import __version__
 from atlas.home import bundled, data_folder, generated_secret
 from atlas.runtime.database_settings import database_from_url, embedded_database
+from atlas.runtime.environment import Environment
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
+env = Environment()
 
 ATLAS_HOME = data_folder()
 if (ATLAS_HOME / "settings.env").is_file():
@@ -20,17 +20,17 @@ if (ATLAS_HOME / "settings.env").is_file():
 
 ATLAS_HOST = env.str("ATLAS_HOST", "127.0.0.1")
 ATLAS_PORT = env.int("ATLAS_PORT", 8000)
-ATLAS_WEB_WORKERS = env.int("ATLAS_WEB_WORKERS", 2)
-ATLAS_WEB_THREADS = env.int("ATLAS_WEB_THREADS", 32)
-ATLAS_JOB_WORKERS = env.int("ATLAS_JOB_WORKERS", 1)
+ATLAS_WEB_WORKERS = env.count("ATLAS_WEB_WORKERS", 2)
+ATLAS_WEB_THREADS = env.count("ATLAS_WEB_THREADS", 32)
+ATLAS_JOB_WORKERS = env.count("ATLAS_JOB_WORKERS", 1)
 ATLAS_MIGRATE = env.bool("ATLAS_MIGRATE", True)
 ATLAS_DEMO = env.bool("ATLAS_DEMO", True)
-ATLAS_API_KEY = env.str("ATLAS_API_KEY", "").strip()
+ATLAS_API_KEY = env.str("ATLAS_API_KEY", "")
 ATLAS_ADMIN_PASSWORD = env.str("ATLAS_ADMIN_PASSWORD", "")
 ATLAS_HTTPS = env.bool("ATLAS_HTTPS", False)
 ATLAS_MODELS_DIR = Path(env.str("ATLAS_MODELS_DIR", "") or ATLAS_HOME / "models").expanduser().resolve()
 ATLAS_DEVICE = env.str("ATLAS_DEVICE", "cpu")
-ATLAS_INFERENCE_THREADS = env.int("ATLAS_INFERENCE_THREADS", 1)
+ATLAS_INFERENCE_THREADS = env.count("ATLAS_INFERENCE_THREADS", 1)
 ATLAS_RATE_LIMIT = env.int("ATLAS_RATE_LIMIT", 60_000)
 ATLAS_HNSW_MIN_CHUNKS = env.int("ATLAS_HNSW_MIN_CHUNKS", 10_000)
 ATLAS_MAX_BODY_BYTES = env.int("ATLAS_MAX_BODY_BYTES", 32 * 1024 * 1024)
@@ -77,6 +77,14 @@ ATLAS_WARM_UP = [
     "atlas.inference.language.get_nlp",
     "decisions.engine.service.warm_up",
 ]
+ATLAS_DOCTOR_CHECKS = {
+    "models": "atlas.runtime.doctor.checks.check_models",
+    "web": "atlas.runtime.doctor.checks.check_web",
+    "worker": "atlas.runtime.doctor.checks.check_jobs",
+    "llm": "atlas.runtime.doctor.checks.check_llm",
+    "disk": "atlas.runtime.doctor.checks.check_disk",
+    "settings": "atlas.runtime.doctor.checks.check_settings",
+}
 ATLAS_SCHEDULES: dict[str, dict[str, Any]] = {
     "Roll up events": {"task": "analytics.tasks.roll_up_events", "seconds": 60},
     "Remove expired events": {"task": "analytics.tasks.remove_expired_events", "crontab": "40 3 * * *"},

@@ -18,6 +18,12 @@ def heartbeat() -> None:
 
 
 @shared_task
+def ping() -> None:
+    """Answer `atlas doctor`."""
+    Marker.touch(Marker.WORKER)
+
+
+@shared_task
 def remove_expired_sign_ins() -> None:
     call_command("clearsessions")
     SignInAttempts.objects.filter(since__lt=timezone.now() - WINDOW).delete()

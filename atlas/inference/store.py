@@ -33,12 +33,13 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
                 for abandoned in folder.parent.glob(f".{folder.name}.*.draft"):
                     shutil.rmtree(abandoned, ignore_errors=True)
                 draft.mkdir()
-                build(draft)
-                draft.rename(folder)
+                try:
+                    build(draft)
+                    draft.rename(folder)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise ModelUnavailable(f"Cannot store a model in {folder.parent}: {error}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 

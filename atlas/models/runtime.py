@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 from django.utils import timezone
 
@@ -9,6 +11,7 @@ class Marker(models.Model):
     DEMO = "demo"
     WORKER = "worker"
     SCHEDULE = "schedule"
+    RESTORED = "restored"
 
     name = models.CharField(max_length=64, primary_key=True)
     at = models.DateTimeField(default=timezone.now)
@@ -21,6 +24,10 @@ class Marker(models.Model):
         cls.objects.bulk_create(
             [cls(name=name)], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
         )
+
+    @classmethod
+    def time_of(cls, name: str) -> datetime | None:
+        return cls.objects.filter(name=name).values_list("at", flat=True).first()
 
     @classmethod
     def is_set(cls, name: str) -> bool:

@@ -97,7 +97,11 @@ def prepare_database() -> None:
     logger.info("Updating the database's tables.")
     with set_up_lock():
         _create_extension()
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        apply_migrations()
+
+
+def apply_migrations() -> None:
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 def _create_extension() -> None:

@@ -1,23 +1,24 @@
 """`atlas serve`: prepare everything, then keep it running."""
 
 import contextlib
-import errno
-import http.client
 import logging
 import signal
-import socket
 import time
 from collections.abc import Callable, Collection
+from datetime import datetime
 
 from django.conf import settings
-from django.db import connections
+from django.core.checks import run_checks
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, InterfaceError, connections
 
-from atlas.errors import Conflict, InvalidInput, Unavailable
+from atlas.errors import Unavailable
 from atlas.inference.embedding import DEFAULT_MODEL, resolve_model
 from atlas.inference.language import prepare_pipeline
 from atlas.inference.store import prepare_model
 from atlas.models import Marker
 from atlas.runtime import first_run
+from atlas.runtime.addresses import is_healthy, listen, local_address, url_of
 from atlas.runtime.database import is_embedded, prepare_database, set_up_lock
 from atlas.runtime.postgres.server import embedded_postgres
 from atlas.runtime.schedules import create_missing_schedules
@@ -28,8 +29,7 @@ logger = logging.getLogger(__name__)
 
 PARTS = ("web", "worker", "beat")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-TICK_SECONDS = 0.25
-LOOPBACK_FOR_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+TICK_SECONDS = 0.5
 
 
 def serve(host: str, port: int, parts: Collection[str], say: Callable[[str], None]) -> None:
@@ -39,32 +39,35 @@ def serve(host: str, port: int, parts: Collection[str], say: Callable[[str], Non
         end_orphans(settings.ATLAS_HOME)
         if "web" in parts:
             # Try the port before the slow steps, and hold it only once requests will be answered.
-            _listen(host, port).close()
+            listen(host, port).close()
         _prepare(parts)
         services = [
             make() for part, make in (("worker", worker_service), ("beat", beat_service)) if part in parts
         ]
         address = None
         if "web" in parts:
-            listener = stack.enter_context(_listen(host, port))
-            address = (LOOPBACK_FOR_ANY.get(host, host), listener.getsockname()[1])
+            listener = stack.enter_context(listen(host, port))
+            address = local_address(host, listener.getsockname()[1])
             services.insert(0, web_service(listener))
         supervisor = Supervisor(settings.ATLAS_HOME, services)
         stack.callback(_stop, supervisor, say)
         if address:
             with set_up_lock():
                 is_first = not Marker.is_set(Marker.FIRST_RUN)
-                say(first_run.welcome(_url(*address), first_run.create_credentials(), first_run=is_first))
-        connections.close_all()
-        while address and not _is_healthy(*address):
+                say(first_run.welcome(url_of(*address), first_run.create_credentials(), first_run=is_first))
+        restored_at = Marker.time_of(Marker.RESTORED)
+        while address and not is_healthy(*address):
             _tend(supervisor)
-        where = f"at {_url(*address)}" if address else f"({', '.join(parts)})"
+        where = f"at {url_of(*address)}" if address else f"({', '.join(parts)})"
         say(f"Atlas is ready {where}. Ctrl-C stops it.")
         while True:
             _tend(supervisor)
+            restored_at = _restart_after_restore(supervisor, restored_at)
 
 
 def _prepare(parts: Collection[str]) -> None:
+    if problems := [problem.msg for problem in run_checks() if problem.is_serious()]:
+        raise ImproperlyConfigured(" ".join(problems))
     prepare_database()
     if {"web", "worker"} & set(parts):
         prepare_pipeline()
@@ -86,6 +89,20 @@ def _tend(supervisor: Supervisor) -> None:
     time.sleep(TICK_SECONDS)
 
 
+def _restart_after_restore(supervisor: Supervisor, known: datetime | None) -> datetime | None:
+    try:
+        # Between a restore's commit and its mark, the row is the backup's own, or is missing.
+        latest = Marker.time_of(Marker.RESTORED)
+    except (DatabaseError, InterfaceError):
+        connections.close_all()
+        return known
+    if latest is None or (known is not None and latest <= known):
+        return known
+    logger.info("A backup was restored. Restarting, so that nothing remembers the replaced data.")
+    supervisor.restart()
+    return latest
+
+
 def _stop(supervisor: Supervisor, say: Callable[[str], None]) -> None:
     # A second Ctrl-C must not leave half of the processes running.
     _handle_stop_signals(signal.SIG_IGN)
@@ -102,30 +119,3 @@ def _handle_stop_signals(handler: Callable[..., object] | signal.Handlers) -> No
         # `nohup` asks for a hang-up to be ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handler)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    if not 0 <= port <= 65535:
-        raise InvalidInput(f"{port} is not a port. Choose one from 1 to 65535.")
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise Conflict(
-                f"Port {port} is already in use. Stop what is using it, or choose another with ATLAS_PORT."
-            ) from error
-        raise InvalidInput(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
-
-
-def _url(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _is_healthy(host: str, port: int) -> bool:
-    with contextlib.closing(http.client.HTTPConnection(host, port, timeout=1)) as probe:
-        try:
-            probe.request("GET", "/healthz", headers={"Host": "localhost"})
-            return probe.getresponse().status == 200
-        except (OSError, http.client.HTTPException):
-            return False

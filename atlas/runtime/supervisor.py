@@ -79,6 +79,11 @@ class Supervisor:
         for process in running:
             process.wait()
 
+    def restart(self) -> None:
+        self.stop()
+        for service in self._services:
+            service.process = None
+
     def _note_death(self, service: Service, status: int, now: float) -> None:
         service.signal_group(signal.SIGKILL)
         service.process = None

@@ -1,0 +1,150 @@
+"""The checks of what every installation has."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+from django.conf import settings
+from django.core.checks import WARNING, run_checks
+from django.utils import timezone
+from django.utils.timesince import timesince
+from kombu.exceptions import OperationalError as BrokerError
+
+from atlas.errors import ModelUnavailable
+from atlas.inference.embedding import DEFAULT_MODEL, get_embedder, resolve_model
+from atlas.inference.language import get_entity_recognizer, installed_pipeline
+from atlas.inference.manifest import ONNX, Manifest
+from atlas.inference.store import model_folder
+from atlas.llm import LLMError, LLMRequest, get_llm
+from atlas.models import Marker
+from atlas.runtime.addresses import is_healthy, is_loopback, local_address, url_of
+from atlas.runtime.doctor import Finding
+from atlas.runtime.processes import wait_until
+from atlas.tasks import ping
+
+PING_SECONDS = 3
+HEARTBEAT_PATIENCE = timedelta(minutes=3)
+MIN_FREE_BYTES = 2 * 1024**3
+LLM_SECONDS = 20
+
+Check = TypeVar("Check", bound=Callable[[], Iterator[Finding]])
+
+
+def without_tables(check: Check) -> Check:
+    """Mark a check that is worth running while the database is not ready."""
+    check.needs_tables = False  # type: ignore[attr-defined]
+    return check
+
+
+def check_embedding_model(name: str, subject: str = "models") -> Finding:
+    """Load a model and run it, but download nothing."""
+    name = resolve_model(name)
+    folder = model_folder("embedder", name)
+    if not folder.exists():
+        advice = "Atlas downloads it on first use, which needs the network."
+        return Finding(subject, "warning", f"{name} is not in {folder.parent}.", advice)
+    try:
+        embedder = get_embedder(name)
+    except ModelUnavailable as error:
+        return Finding(subject, "error", error.message)
+    if not embedder.embed_query("a short sentence").any():
+        return Finding(
+            subject, "error", f"{name} gives empty vectors.", f"Delete {folder} to prepare it again."
+        )
+    manifest = Manifest.read(folder)
+    if manifest.backend != ONNX and settings.ATLAS_DEVICE == "cpu":
+        message = f"{name} runs on sentence-transformers, because {manifest.fallback_reason}."
+        return Finding(subject, "warning", message, "It works, more slowly. The presets run on ONNX Runtime.")
+    return Finding(subject, "ok", f"{name} runs on {manifest.backend} ({manifest.precision}).")
+
+
+@without_tables
+def check_models() -> Iterator[Finding]:
+    yield check_embedding_model(DEFAULT_MODEL)
+    if installed_pipeline():
+        meta = get_entity_recognizer().meta
+        yield Finding("models", "ok", f"spaCy's {meta['lang']}_{meta['name']} {meta['version']} loads.")
+    else:
+        yield Finding(
+            "models", "warning", "spaCy's English model is not there yet.", "`atlas serve` downloads it."
+        )
+
+
+@without_tables
+def check_web() -> Iterator[Finding]:
+    address = local_address(settings.ATLAS_HOST, settings.ATLAS_PORT)
+    if is_healthy(*address):
+        yield Finding("web", "ok", f"{url_of(*address)} answers.")
+    else:
+        advice = "Start it with `atlas serve`, or set ATLAS_PORT to the port that it uses."
+        yield Finding("web", "warning", f"No healthy server answers at {url_of(*address)}.", advice)
+
+
+def check_jobs() -> Iterator[Finding]:
+    before = Marker.time_of(Marker.WORKER)
+    try:
+        ping.apply_async(expires=PING_SECONDS * 10)
+    except BrokerError as error:
+        yield Finding("worker", "error", f"The broker is out of reach: {error}", "Check ATLAS_BROKER_URL.")
+        return
+    if wait_until(lambda: Marker.time_of(Marker.WORKER) != before, PING_SECONDS):
+        yield Finding("worker", "ok", "A worker ran a test job.")
+    else:
+        seen = f"One was last seen {timesince(before)} ago." if before else "None has run yet."
+        advice = "Start one with `atlas serve`. If one is busy with a large ingest, ask again later."
+        yield Finding("worker", "warning", f"No worker took a test job in {PING_SECONDS} s. {seen}", advice)
+    scheduled = Marker.time_of(Marker.SCHEDULE)
+    if scheduled and timezone.now() - scheduled < HEARTBEAT_PATIENCE:
+        seconds = (timezone.now() - scheduled).total_seconds()
+        yield Finding("schedule", "ok", f"A scheduled job ran {seconds:.0f} s ago.")
+    else:
+        message = f"No scheduled job has run {f'for {timesince(scheduled)}' if scheduled else 'yet'}."
+        yield Finding("schedule", "warning", message, "They need beat and a worker; `atlas serve` runs both.")
+
+
+@without_tables
+def check_llm() -> Iterator[Finding]:
+    llm = get_llm()
+    if llm is None:
+        advice = "Set ATLAS_LLM_PROVIDER for written answers and the other optional steps."
+        yield Finding("llm", "ok", "None is set up, and Atlas works without one.", advice)
+        return
+    name = f"{llm.config.model} ({llm.config.provider})"
+    try:
+        llm.complete(LLMRequest(system="Reply with one word.", user="Say: ready"), timeout=LLM_SECONDS)
+    except LLMError as error:
+        advice = "Check the ATLAS_LLM_* settings. Until then Atlas works without its LLM steps."
+        yield Finding("llm", "error", f"{name}: {error.message}", advice)
+    else:
+        yield Finding("llm", "ok", f"{name} answers.")
+
+
+@without_tables
+def check_disk() -> Iterator[Finding]:
+    existing = next(path for path in (settings.ATLAS_HOME, *settings.ATLAS_HOME.parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    message = f"{free / 1024**3:.1f} GB is free for {settings.ATLAS_HOME}."
+    if free < MIN_FREE_BYTES:
+        yield Finding("disk", "warning", message, "Make room: Postgres stops when its disk is full.")
+    else:
+        yield Finding("disk", "ok", message)
+
+
+@without_tables
+def check_settings() -> Iterator[Finding]:
+    findings = [
+        Finding("settings", "error" if problem.is_serious() else "warning", problem.msg, problem.hint or "")
+        for problem in run_checks()
+        if problem.level >= WARNING and not problem.is_silenced()
+    ]
+    if settings.DEBUG:
+        findings.append(
+            Finding("settings", "warning", "Error pages show Atlas's internals.", "Unset ATLAS_DEBUG.")
+        )
+    if not is_loopback(settings.ATLAS_HOST) and not settings.ATLAS_HTTPS:
+        message = f"Atlas listens on {settings.ATLAS_HOST} without HTTPS, so keys may travel in the clear."
+        findings.append(
+            Finding("settings", "warning", message, "Put a TLS proxy in front and set ATLAS_HTTPS.")
+        )
+    yield from findings or [Finding("settings", "ok", "Nothing is amiss.")]

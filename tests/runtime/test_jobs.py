@@ -1,0 +1,89 @@
+"""The queue, a real worker and real beat."""
+
+import subprocess
+import time
+
+import psycopg
+from django.conf import settings
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
+
+from atlas.celery import app
+from atlas.db import fetch
+from atlas.models import Marker
+from atlas.runtime.database import libpq_parameters
+from atlas.runtime.processes import python_module
+from atlas.runtime.schedules import create_missing_schedules
+from atlas.runtime.services import worker_service
+from atlas.tasks import heartbeat, ping
+from tests.runtime.fixtures import child_environment, empty_the_queue, eventually, running
+from tests.runtime.installation import free_port
+
+
+def queue_length():
+    return fetch("SELECT count(*) FROM pgmq.q_celery")[0][0]
+
+
+def test_beat_and_the_worker_run_a_schedule_as_the_admin_set_it(beat):
+    create_missing_schedules()
+    job = PeriodicTask.objects.get(task="atlas.tasks.heartbeat")
+    job.interval = IntervalSchedule.objects.create(every=1, period="seconds")
+    job.save()
+    eventually(lambda: Marker.is_set(Marker.SCHEDULE), 25)
+
+
+def test_the_worker_drains_a_backlog_and_carries_on_after_its_connections_are_cut(worker):
+    for _ in range(100):
+        ping.delay()
+    # Without prompt acknowledgement, four jobs in every two seconds would need 50 s.
+    eventually(lambda: queue_length() == 0, 30)
+
+    fetch(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"
+    )
+    time.sleep(0.2)
+    heartbeat.delay()
+    eventually(lambda: Marker.is_set(Marker.SCHEDULE))
+    assert worker.poll() is None
+
+
+def test_a_job_stays_in_the_queue_until_it_is_done(transactional_db):
+    empty_the_queue()
+    Marker.touch(Marker.SCHEDULE)
+    with psycopg.connect(**libpq_parameters()) as blocker:
+        blocker.execute("SELECT 1 FROM atlas_marker FOR UPDATE")
+        heartbeat.delay()
+        with running(worker_service()):
+            eventually(
+                lambda: fetch("SELECT 1 FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'")
+            )
+    assert fetch("SELECT read_ct, vt > now() FROM pgmq.q_celery") == [(1, True)]
+
+
+def test_jobs_run_on_redis_when_the_setting_names_it(transactional_db, tmp_path):
+    empty_the_queue()
+    port = free_port()
+    broker = {"ATLAS_BROKER_URL": f"valkey://127.0.0.1:{port}/0"}
+    options = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", tmp_path]
+    with subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL) as redis:
+        try:
+            with running(worker_service(), **broker):
+                send = python_module("celery", "-A", "atlas.celery", "call", "atlas.tasks.heartbeat")
+                subprocess.run(send, env=child_environment(**broker), check=True)
+                eventually(lambda: Marker.is_set(Marker.SCHEDULE))
+        finally:
+            redis.kill()
+    assert queue_length() == 0
+
+
+def test_every_default_schedule_names_a_real_task():
+    app.loader.import_default_modules()
+    assert {job["task"] for job in settings.ATLAS_SCHEDULES.values()} <= set(app.tasks)
+
+
+def test_an_operators_change_to_a_schedule_survives_the_next_start(db):
+    create_missing_schedules()
+    PeriodicTask.objects.update(enabled=False)
+    create_missing_schedules()
+    assert PeriodicTask.objects.count() == len(settings.ATLAS_SCHEDULES)
+    assert not PeriodicTask.objects.filter(enabled=True).exists()
