@@ -79,6 +79,7 @@ ATLAS_WARM_UP = [
 ]
 ATLAS_DOCTOR_CHECKS = {
     "models": "atlas.runtime.doctor.checks.check_models",
+    "collections": "search.doctor.check_collections",
     "web": "atlas.runtime.doctor.checks.check_web",
     "worker": "atlas.runtime.doctor.checks.check_jobs",
     "llm": "atlas.runtime.doctor.checks.check_llm",
@@ -126,6 +127,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "atlas.runtime.outages.DatabaseOutageMiddleware",
 ]
 
 ROOT_URLCONF = "atlas.urls"

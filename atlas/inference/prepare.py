@@ -4,34 +4,43 @@ import logging
 import os
 import sys
 import warnings
+from itertools import product
 from pathlib import Path
 from typing import cast
 
 from atlas.inference.manifest import ERROR_FILE, Kind
 
+MODEL_FILES = ("config.json", "modules.json")
+NOT_OFFERED = (401, 403, 404)
+HUB_SECONDS = 60
+
 
 def locate(name: str) -> str:
     """Return the name to load a model by. Fails before the slow import of torch."""
     if Path(name).is_dir():
-        if not any((Path(name) / file).exists() for file in ("modules.json", "config.json")):
+        if not any((Path(name) / file).exists() for file in MODEL_FILES):
             raise LookupError("the folder has no modules.json or config.json.")
         return name
 
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
     candidates = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    for repository in candidates:
-        for file in ("config.json", "modules.json"):
-            try:
-                hf_hub_download(repository, file)
-            except errors.LocalEntryNotFoundError as error:
-                raise LookupError(
-                    f"the model hub did not deliver it ({first_line(error.__cause__ or error)}). "
-                    "Check the name and the network, or give a folder that holds the model."
-                ) from error
-            except (errors.HfHubHTTPError, errors.HFValidationError):
+    for repository, file in product(candidates, MODEL_FILES):
+        try:
+            # One try: a download would retry for half a minute, while a request waits for the answer.
+            get_hf_file_metadata(hf_hub_url(repository, file), timeout=HUB_SECONDS)
+        except errors.HFValidationError:
+            continue
+        except Exception as error:  # The HTTP client's errors change with the library's version.
+            if isinstance(cached := try_to_load_from_cache(repository, file), str):
+                return str(Path(cached).parent)
+            if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in NOT_OFFERED:
                 continue
-            return repository
+            raise LookupError(
+                f"the model hub could not be reached ({first_line(error)}). "
+                "Check the network, or give a folder that holds the model."
+            ) from error
+        return repository
     raise LookupError(
         "it is not a preset, a folder or a model that the hub offers. "
         "Check the name, and set HF_TOKEN for a private model."

@@ -13,6 +13,9 @@ from atlas.inference.manifest import ONNX_FILE, Manifest
 from atlas.inference.store import build_once, model_folder
 from tests.runtime.installation import free_port
 
+# The program that prepares models hides the exporter's warnings, and checks its output instead.
+pytestmark = pytest.mark.filterwarnings("ignore")
+
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "ask", "tell", "the", "boiler", "bees", "winter"]
 
 

@@ -1,0 +1,39 @@
+"""What `atlas doctor` says about collections."""
+
+from collections.abc import Iterator
+
+from atlas.inference.embedding import DEFAULT_MODEL, resolve_model
+from atlas.runtime.doctor import Finding
+from atlas.runtime.doctor.checks import check_embedding_model
+from atlas.text import count_of
+from search.keyword.blocks import BLOCK_FORMAT
+from search.models import Collection, PendingChunk
+from search.text.analysis import ANALYZER_VERSION
+
+
+def check_collections() -> Iterator[Finding]:
+    collections = list(Collection.objects.select_related("state"))
+    models = {resolve_model(collection.embedding_model) for collection in collections}
+    for name in sorted(models - {resolve_model(DEFAULT_MODEL)}):
+        yield check_embedding_model(name)
+    problems = [finding for collection in collections for finding in _problems(collection)]
+    yield from problems or [
+        Finding("collections", "ok", f"{count_of(len(collections), 'collection')}, fully indexed.")
+    ]
+
+
+def _problems(collection: Collection) -> Iterator[Finding]:
+    name, state = collection.name, collection.state
+    if (state.analyzer_version, state.block_format) != (ANALYZER_VERSION, BLOCK_FORMAT):
+        message = f"'{name}' was indexed by another version of Atlas."
+        yield Finding("collections", "error", message, f"Run `atlas reindex {name}`.")
+    pending = PendingChunk.objects.filter(collection=collection)
+    failed = pending.exclude(error="")
+    if example := failed.first():
+        message = f"'{name}' failed to index {count_of(failed.count(), 'chunk')}: {example.error}"
+        yield Finding("collections", "error", message, f"Fix the cause, then run `atlas reindex {name}`.")
+    if waiting := pending.filter(error="").count():
+        message = f"'{name}' has {count_of(waiting, 'chunk')} waiting for vectors or entities."
+        yield Finding(
+            "collections", "warning", message, "A worker indexes them; keyword search has them already."
+        )
