@@ -1,4 +1,5 @@
 import json
+import shutil
 import stat
 import zipfile
 from io import StringIO
@@ -12,8 +13,6 @@ from atlas.runtime.backups.archive import DUMP, MANIFEST
 from atlas.runtime.backups.backup import create_backup
 from atlas.runtime.backups.restore import restore_backup
 from search.collections import create_collection
-from search.ingest.documents import NewDocument, upsert_documents
-from search.ingest.indexing import index_batch
 from search.models import Collection
 from tests.runtime.installation import Installation
 
@@ -36,11 +35,15 @@ def no_pause_for_servers(monkeypatch):
     monkeypatch.setattr("atlas.runtime.backups.restore.TICK_SECONDS", 0)
 
 
+@pytest.fixture(autouse=True)
+def no_saved_copies_left(settings):
+    yield
+    shutil.rmtree(settings.ATLAS_HOME / "backups", ignore_errors=True)
+
+
 @pytest.fixture
-def backup(api, tmp_path):
-    collection = create_collection("notes")
-    upsert_documents(collection, [NewDocument(id=name, text=text) for name, text in NOTES.items()])
-    index_batch(collection.pk)
+def backup(api, make_collection, tmp_path):
+    make_collection([{"id": name, "text": text} for name, text in NOTES.items()])
     create_backup(tmp_path / "saved")
     return tmp_path / "saved"
 
@@ -52,6 +55,7 @@ def results(api):
 def schema():
     return (
         fetch("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"),
+        fetch("SELECT viewname::text, definition FROM pg_views WHERE schemaname = 'public' ORDER BY 1"),
         fetch("SELECT conname::text FROM pg_constraint WHERE contype IN ('f', 'p', 'u', 'c') ORDER BY 1"),
         fetch(
             "SELECT relname::text, relpersistence::text, reloptions, attname::text, attstorage::text "
@@ -84,7 +88,7 @@ def test_a_restore_gives_identical_results_and_saves_what_it_replaces(api, backu
 
     assert (results(api), schema(), collection_names()) == (before, tables, ["notes"])
     assert api.post("collections", {"name": "after"}).status_code == 201
-    restore_backup(saved.rename(backup.with_name("replaced")), replace=True).unlink()
+    restore_backup(saved, replace=True)
     assert collection_names() == ["later"]
 
 
@@ -112,7 +116,7 @@ def test_a_restore_never_replaces_data_unasked(backup):
 
 def test_a_restore_that_fails_midway_changes_nothing(backup):
     create_collection("later")
-    with pytest.raises(Unavailable, match="failed"):
+    with pytest.raises(Unavailable, match="pg_restore failed"):
         restore_backup(rewritten(backup, DUMP, lambda dump: dump[:-200]), replace=True)
     assert collection_names() == ["later", "notes"]
 
@@ -120,7 +124,7 @@ def test_a_restore_that_fails_midway_changes_nothing(backup):
 def test_other_tables_in_the_database_are_left_alone(backup):
     execute("CREATE TABLE neighbour AS SELECT 7 AS number")
     try:
-        restore_backup(backup, replace=True).unlink()
+        restore_backup(backup, replace=True)
         assert fetch("SELECT number FROM neighbour") == [(7,)]
     finally:
         execute("DROP TABLE neighbour")

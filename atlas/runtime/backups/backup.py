@@ -17,7 +17,7 @@ from django.utils import timezone
 from atlas import __version__
 from atlas.errors import Conflict, InvalidInput
 from atlas.runtime.backups.archive import DUMP, MANIFEST, BackupManifest
-from atlas.runtime.backups.client_tools import database_argument, find_client_tools, own_tables
+from atlas.runtime.backups.client_tools import database_argument, find_client_tools, own_tables, own_views
 from atlas.runtime.database import connect
 
 
@@ -39,7 +39,7 @@ def create_backup(path: Path, *, overwrite: bool = False) -> BackupManifest:
     manifest = BackupManifest(__version__, timezone.now().isoformat(), tools.version, sorted(applied))
     # A session is as good as a password, so none goes in the file.
     options = ["--format=custom", "--exclude-table-data=django_session", database_argument()]
-    options += [f"--table={table}" for table in own_tables()]
+    options += [f"--table={table}" for table in own_tables() + own_views()]
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".atlas-backup-") as scratch:
         draft = Path(scratch) / "draft"
         draft.touch(0o600)

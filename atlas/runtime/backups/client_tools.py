@@ -70,6 +70,20 @@ def find_client_tools(min_version: int) -> ClientTools:
 
 def own_tables() -> list[str]:
     """Atlas's tables, quoted. Whatever else shares the database is left alone."""
-    known = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
-    names = known.union({"django_migrations"}).intersection(connection.introspection.table_names())
-    return [connection.ops.quote_name(name) for name in sorted(names)]
+    return _own_relations("t", "p")
+
+
+def own_views() -> list[str]:
+    return _own_relations("v")
+
+
+def _own_relations(*kinds: str) -> list[str]:
+    known = {
+        "django_migrations",
+        *(model._meta.db_table for model in apps.get_models(include_auto_created=True)),
+    }
+    with connection.cursor() as cursor:
+        existing = connection.introspection.get_table_list(cursor)
+    return sorted(
+        connection.ops.quote_name(each.name) for each in existing if each.name in known and each.type in kinds
+    )

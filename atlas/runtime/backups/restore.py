@@ -18,13 +18,21 @@ from atlas.errors import Conflict, InvalidInput
 from atlas.models import ApiKey, Marker
 from atlas.runtime.backups.archive import DUMP, BackupManifest, read_manifest
 from atlas.runtime.backups.backup import create_backup, dated_name
-from atlas.runtime.backups.client_tools import ClientTools, database_argument, find_client_tools, own_tables
+from atlas.runtime.backups.client_tools import (
+    ClientTools,
+    database_argument,
+    find_client_tools,
+    own_tables,
+    own_views,
+)
 from atlas.runtime.database import apply_migrations, prepare_database, set_up_lock
+from atlas.runtime.processes import wait_until
 from atlas.runtime.serving import TICK_SECONDS
 
 # pg_restore writes this whichever server it is for, and servers before 17 refuse it.
 NEWER_SETTING = b"SET transaction_timeout = 0;\n"
 HEADER_LINES = 40
+SAVED_PREFIX = "before-restore"
 
 
 def restore_backup(path: Path, *, replace: bool = False) -> Path | None:
@@ -42,7 +50,9 @@ def restore_backup(path: Path, *, replace: bool = False) -> Path | None:
             )
         folder = settings.ATLAS_HOME / "backups"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        saved = folder / dated_name("before-restore")
+        # Names go by the second, and an earlier copy must never be overwritten.
+        wait_until(lambda: not (folder / dated_name(SAVED_PREFIX)).exists(), 2)
+        saved = folder / dated_name(SAVED_PREFIX)
         create_backup(saved)
     with set_up_lock():
         _load(path, tools)
@@ -92,6 +102,7 @@ def _load(path: Path, tools: ClientTools) -> None:
 def _clearing_sql() -> str:
     # Requests lock these tables in other orders. Giving way to them, and trying again, avoids a deadlock.
     tables = ", ".join(own_tables())
+    drop_views = "".join(f"DROP VIEW {view}; " for view in own_views())
     return f"""
         BEGIN;
         SET LOCAL statement_timeout = 0;
@@ -99,7 +110,7 @@ def _clearing_sql() -> str:
         DO $$ BEGIN
             FOR attempt IN 1..120 LOOP
                 BEGIN
-                    DROP TABLE {tables};
+                    {drop_views}DROP TABLE {tables};
                     RETURN;
                 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN NULL;
                 END;
