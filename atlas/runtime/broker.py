@@ -54,10 +54,11 @@ class Transport(pgmq.Transport):
         finally:
             self._database.close()
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
         # The worker acknowledges finished tasks only between calls. With its prefetch full, waiting
         # out the whole timeout would hold it to a few tasks in every two seconds.
-        if not all(channel.qos.can_consume() for channel in self.channels):
+        channels: Any = self.channels
+        if not all(channel.qos.can_consume() for channel in channels):
             time.sleep(FULL_PREFETCH_PAUSE_SECONDS)
             raise TimeoutError
         super().drain_events(connection, timeout)
