@@ -36,6 +36,7 @@ class CollectionReply(TypedDict):
     embedding_model: str
     language: str
     search_method: str
+    query_classifier: str
     similarity_mode: str
     min_similarity_score: float
     compromise: CompromiseSettings
@@ -134,6 +135,7 @@ def describe_collection(collection: Collection, key: ApiKey | None = None) -> Co
         "embedding_model": collection.embedding_model,
         "language": collection.language,
         "search_method": collection.search_method,
+        "query_classifier": collection.query_classifier,
         "similarity_mode": collection.similarity_mode,
         "min_similarity_score": collection.min_similarity_score,
         "compromise": {

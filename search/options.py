@@ -11,7 +11,7 @@ from atlas.api.serializers import ChoiceField, NumberField, StrictSerializer, Te
 from atlas.errors import InvalidInput
 from search.filters import check_filters
 from search.models import Collection
-from search.models.collections import SearchMethod
+from search.models.collections import QueryClassifier, SearchMethod
 from search.ranking.compromise import Ladder
 
 MAX_QUERY_CHARS = 20_000
@@ -26,6 +26,7 @@ class SearchOptions:
     search_method: str
     min_similarity_score: float
     compromise: Ladder | None
+    query_classifier: str = "heuristic"
     k: int = 10
     offset: int = 0
     fusion: str = "score"
@@ -106,6 +107,7 @@ class SearchOptionsSerializer(StrictSerializer):
     num_expands = serializers.IntegerField(required=False, min_value=0, max_value=10)
     enable_graph_boost = serializers.BooleanField(required=False)
     self_correct = serializers.BooleanField(required=False)
+    query_classifier = ChoiceField(QueryClassifier.values, required=False)
     rerank = serializers.BooleanField(required=False)
     collapse_by = TextField(required=False, max_length=256, help_text="`document`, or a metadata field.")
 
@@ -123,6 +125,7 @@ def complete_options(collection: Collection | None, given: Mapping[str, Any]) ->
     enabled = asked.pop("enabled", bool(asked) or defaults.compromise_enabled)
     steps = {name: getattr(defaults, name) for name in Ladder.__dataclass_fields__} | asked
     chosen.setdefault("search_method", str(defaults.search_method))
+    chosen.setdefault("query_classifier", str(defaults.query_classifier))
     chosen.setdefault("min_similarity_score", float(defaults.min_similarity_score))
     return SearchOptions(compromise=Ladder(**steps) if enabled else None, **chosen)
 

@@ -37,6 +37,7 @@ class Hit(TypedDict):
     scores: HitScores
     highlights: list[list[int]]
     graph_paths: list[GraphPath]
+    pinned: bool
 
 
 class Confidence(TypedDict):

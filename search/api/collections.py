@@ -16,7 +16,7 @@ from search.collections import (
     describe_collection,
     update_collection,
 )
-from search.models.collections import NAME_VALIDATOR, SearchMethod, SimilarityMode
+from search.models.collections import NAME_VALIDATOR, QueryClassifier, SearchMethod, SimilarityMode
 from search.options import CompromiseField
 
 
@@ -25,6 +25,7 @@ class SettingsSerializer(StrictSerializer):
     embedding_model = TextField(required=False, max_length=512)
     language = TextField(required=False, max_length=32)
     search_method = ChoiceField(SearchMethod.values, required=False)
+    query_classifier = ChoiceField(QueryClassifier.values, required=False)
     similarity_mode = ChoiceField(SimilarityMode.values, required=False)
     min_similarity_score = NumberField(required=False, min_value=0, max_value=100)
     compromise = CompromiseField(required=False)

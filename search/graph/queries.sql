@@ -16,11 +16,11 @@ ON CONFLICT DO NOTHING;
 
 -- name: find_mentions
 -- The inner limit bounds the work that a hub costs under a filter, and the outer one bounds the reply.
-SELECT wanted.key, found.ordinal, found.name
-FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
+SELECT wanted.key, found.*
+FROM unnest(%(keys)s::text[]) AS wanted (key), (VALUES (true), (false)) AS kind (is_title), LATERAL (
     SELECT * FROM (
-        SELECT ordinal, name FROM search_mention
-        WHERE collection_id = %(collection)s AND key = wanted.key COLLATE "C" AND is_title = %(is_title)s
+        SELECT is_title, ordinal, name FROM search_mention
+        WHERE collection_id = %(collection)s AND key = wanted.key COLLATE "C" AND is_title = kind.is_title
         ORDER BY ordinal LIMIT 5000
     ) AS near
     WHERE %(allowed)b::bytea IS NULL OR get_bit(%(allowed)b::bytea, ordinal) = 1
@@ -32,13 +32,13 @@ SELECT DISTINCT key FROM search_mention
 WHERE collection_id = %(collection)s AND key = ANY(%(keys)s::text[]) AND is_title;
 
 -- name: mentioned_by
-SELECT ordinal, key, name FROM search_mention
+SELECT ordinal, key FROM search_mention
 WHERE collection_id = %(collection)s AND ordinal = ANY(%(ordinals)s::int[]) AND NOT is_title;
 
 -- name: find_relations
-SELECT found.source, found.type, found.target, found.source_key, found.target_key
+SELECT wanted.key, found.*
 FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
-    SELECT * FROM (
+    SELECT DISTINCT source, type, target, source_key, target_key FROM (
         (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND source_key = wanted.key COLLATE "C" LIMIT 2500)
         UNION ALL
         (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND target_key = wanted.key COLLATE "C" LIMIT 2500)

@@ -20,6 +20,10 @@ Ordinals = NDArray[np.int64]
 Scores = NDArray[np.float64]
 
 
+def idf(chunks_with_term: int, chunk_count: int) -> float:
+    return math.log(1 + (chunk_count - chunks_with_term + 0.5) / (chunks_with_term + 0.5))
+
+
 @dataclass(frozen=True, slots=True)
 class Postings:
     """Some terms' postings. Only the blocks they touch get slots, so memory follows the live chunks."""
@@ -33,8 +37,7 @@ class Postings:
         return len(self.slots.get(term, ()))
 
     def idf(self, term: str) -> float:
-        found = self.chunks_with(term)
-        return math.log(1 + (self.chunk_count - found + 0.5) / (found + 0.5))
+        return idf(self.chunks_with(term), self.chunk_count)
 
     def rarity(self, term: str) -> float:
         return math.log((self.chunk_count + _PRIOR_CHUNKS) / (self.chunks_with(term) + 1))

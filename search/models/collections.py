@@ -19,6 +19,11 @@ class SearchMethod(models.TextChoices):
     HYBRID_SEMANTIC_BIAS = "hybrid_semantic_bias", "hybrid_semantic_bias"
 
 
+class QueryClassifier(models.TextChoices):
+    HEURISTIC = "heuristic", "Heuristic"
+    LLM = "llm", "The LLM, where one is configured"
+
+
 class SimilarityMode(models.TextChoices):
     CALIBRATED = "calibrated", "Calibrated: meaning and matching words"
     COSINE = "cosine", "Plain cosine"
@@ -39,6 +44,12 @@ class Collection(models.Model):
         max_length=32, default="en", help_text="Chooses stems and stop words, such as en, de or zh."
     )
     search_method = models.CharField(max_length=32, choices=SearchMethod.choices, default=SearchMethod.AUTO)
+    query_classifier = models.CharField(
+        max_length=16,
+        choices=QueryClassifier.choices,
+        default=QueryClassifier.HEURISTIC,
+        help_text="What tells the type of a query for the auto method.",
+    )
     similarity_mode = models.CharField(
         max_length=16, choices=SimilarityMode.choices, default=SimilarityMode.CALIBRATED
     )

@@ -1,9 +1,8 @@
-"""Gathers each retriever's best chunks, and scores all of them by every measure."""
+"""Scores a set of chunks by every measure, whichever retriever found them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
-from numpy.typing import NDArray
 
 from search.dense.store import Vectors, read_vectors
 from search.keyword.bm25 import Ordinals, Postings, Scores
@@ -19,30 +18,70 @@ class Candidates:
 
     ordinals: Ordinals
     vectors: Vectors
+    # Against the question itself.
     bm25: Scores
     cosine: Scores
-    held_terms: NDArray[np.bool_]
     coverage: Scores
     similarity: Scores
+    # Against the expanded query.
+    search_bm25: Scores
+    search_cosine: Scores
+
+    def index_of(self, ordinal: int) -> int:
+        return int(np.searchsorted(self.ordinals, ordinal))
+
+    def joined(self, other: "Candidates") -> "Candidates":
+        order = np.argsort(np.concatenate([self.ordinals, other.ordinals]))
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        return Candidates(*(np.concatenate(pair)[order] for pair in pairs))
 
 
-def score_candidates(
-    collection: Collection, query: Query, postings: Postings, keyword_scores: Scores, ordinals: Ordinals
-) -> Candidates:
-    vectors, cosine = np.zeros((len(ordinals), 0), np.float32), np.full(len(ordinals), np.nan)
-    if query.vector is not None and len(ordinals):
-        vectors, is_embedded = read_vectors(collection.state, ordinals)
-        cosine = np.where(is_embedded, cosines(vectors, query.vector), np.nan)
-    held = postings.contains(query.terms, ordinals)
-    covered = coverage(postings, query.terms, held)
-    if collection.similarity_mode == SimilarityMode.COSINE:
-        similar = plain_similarity(cosine, covered)
-    else:
-        similar = similarity(Calibration(**collection.calibration), cosine, covered, len(query.terms))
-    bm25 = keyword_scores[postings.slots_of(ordinals)]
-    return Candidates(ordinals, vectors, bm25, cosine, held, covered, similar)
+class Scorer:
+    """Holds one query's keyword scores, so that more candidates can be scored as they turn up."""
+
+    def __init__(self, collection: Collection, query: Query, postings: Postings) -> None:
+        self.collection, self.query, self.postings = collection, query, postings
+        self.calibration = Calibration(**collection.calibration)
+        self.search_scores = postings.scores(query.term_weights)
+        self._own_scores = postings.scores(query.own_weights) if query.added_terms else self.search_scores
+        # Synonyms stand in for the asked terms, so they do not raise what a perfect match would score.
+        self.best_possible = postings.best_possible(query.asked.counts) + postings.best_possible(
+            query.added_terms
+        )
+
+    def score(self, ordinals: Ordinals) -> Candidates:
+        query, slots = self.query, self.postings.slots_of(ordinals)
+        vectors = np.zeros((len(ordinals), 0), np.float32)
+        cosine = search_cosine = np.full(len(ordinals), np.nan)
+        if (search_vector := query.search_vector) is not None:
+            vectors, is_embedded = read_vectors(self.collection.state, ordinals)
+            # A text to which the model gave no direction outranks nothing.
+            offset = np.where(is_embedded, np.where(vectors.any(axis=1), 0.0, -1.0), np.nan)
+            readings = [one.vector for one in query.readings if one.vector is not None]
+            cosine = search_cosine = np.max([_cosines(vectors, one) for one in readings], axis=0) + offset
+            if query.added_vector is not None:
+                search_cosine = _cosines(vectors, search_vector) + offset
+        covered = np.max([self.coverage(list(one.counts), ordinals) for one in query.readings], axis=0)
+        return Candidates(
+            ordinals=ordinals,
+            vectors=vectors,
+            bm25=self._own_scores[slots],
+            cosine=cosine,
+            coverage=covered,
+            similarity=self.similarity(cosine, covered),
+            search_bm25=self.search_scores[slots],
+            search_cosine=search_cosine,
+        )
+
+    def coverage(self, terms: list[str], ordinals: Ordinals) -> Scores:
+        return coverage(self.postings, terms, self.postings.contains(terms, ordinals))
+
+    def similarity(self, cosine: Scores, covered: Scores) -> Scores:
+        if self.collection.similarity_mode == SimilarityMode.COSINE:
+            return plain_similarity(cosine, covered)
+        return similarity(self.calibration, cosine, covered, len(self.query.asked.counts))
 
 
-def cosines(vectors: Vectors, vector: Vectors) -> Scores:
+def _cosines(vectors: Vectors, vector: Vectors) -> Scores:
     # Unlike a BLAS product, this gives equal rows equal results wherever they stand, which keeps ties stable.
-    return np.einsum("ij,j->i", vectors, vector).astype(np.float64)
+    return np.einsum("ij,j->i", vectors, vector).astype(np.float64).clip(-1, 1)

@@ -1,28 +1,96 @@
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""A query in the form that the retrievers take."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
 
 from atlas.inference.embedding import get_embedder
+from search.curation import get_curation
 from search.dense.store import Vectors
 from search.models import Collection
-from search.text.analysis import get_analyzer
+from search.text.analysis import Analyzer, get_analyzer, words
+
+MAX_SYNONYM_READINGS = 4
+MAX_PHRASE_WORDS = 6
+# A pasted page is searched by its rarest-looking terms: the long ones.
+MAX_TERMS = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The question as it was asked, or with one of an operator's synonyms in place."""
+
+    counts: Counter[str]
+    vector: Vectors | None
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """What was asked, and what is sent to the retrievers.
+    """Expansion fills only the `added` fields.
 
-    Expansion changes only `term_weights` and `search_vector`. Similarity and confidence use the other
-    fields, so that drifting away from the question never passes for a good match.
+    Similarity and confidence look at the readings alone, so that drifting away from the question never
+    passes for a good match.
     """
 
     text: str
-    terms: tuple[str, ...]
-    vector: Vectors | None
-    term_weights: Mapping[str, float]
-    search_vector: Vectors | None
+    readings: tuple[Reading, ...]
+    added_terms: Mapping[str, float]
+    added_vector: Vectors | None = None
+
+    @property
+    def asked(self) -> Reading:
+        return self.readings[0]
+
+    @property
+    def own_weights(self) -> dict[str, float]:
+        return {term: float(count) for reading in self.readings for term, count in reading.counts.items()}
+
+    @property
+    def term_weights(self) -> dict[str, float]:
+        own = self.own_weights
+        return {
+            term: own.get(term, 0.0) + self.added_terms.get(term, 0.0) for term in {**own, **self.added_terms}
+        }
+
+    @property
+    def search_vector(self) -> Vectors | None:
+        vectors = [reading.vector for reading in self.readings if reading.vector is not None]
+        if not vectors:
+            return None
+        total = np.mean(vectors, axis=0) + (0 if self.added_vector is None else self.added_vector)
+        return (total / (np.linalg.norm(total) or 1)).astype(np.float32)
+
+    def expanded(self, terms: Mapping[str, float], vector: Vectors | None) -> "Query":
+        if vector is not None and self.added_vector is not None:
+            vector = vector + self.added_vector
+        return replace(self, added_terms={**terms, **self.added_terms}, added_vector=vector)
 
 
 def prepare_query(collection: Collection, text: str, *, embed: bool) -> Query:
-    counts = get_analyzer(collection.language).query_terms(text)
-    vector = get_embedder(collection.embedding_model).embed_query(text) if embed else None
-    return Query(text, tuple(counts), vector, dict(counts), vector)
+    analyzer = get_analyzer(collection.language)
+    rewordings = _with_synonyms(analyzer, text, get_curation(collection).synonyms)
+    readings = []
+    for wording in [text, *islice(rewordings, MAX_SYNONYM_READINGS)]:
+        counts = analyzer.query_terms(wording)
+        if len(counts) > MAX_TERMS:
+            counts = Counter(
+                {term: counts[term] for term in sorted(counts, key=len, reverse=True)[:MAX_TERMS]}
+            )
+        vector = get_embedder(collection.embedding_model).embed_query(wording) if embed else None
+        readings.append(Reading(counts, vector))
+    return Query(text, tuple(readings), {})
+
+
+def _with_synonyms(
+    analyzer: Analyzer, text: str, synonyms: Mapping[tuple[str, ...], tuple[str, ...]]
+) -> Iterator[str]:
+    units: list[tuple[int, int]] = []
+    for match in islice(words(text), 200 if synonyms else 0):
+        units += [(at, at + 1) for at in range(*match.span())] if match["unspaced"] else [match.span()]
+    for first, (start, _) in enumerate(units):
+        for _, end in units[first : first + MAX_PHRASE_WORDS]:
+            for other in synonyms.get(tuple(analyzer.terms(text[start:end])), ()):
+                yield text[:start] + other + text[end:]

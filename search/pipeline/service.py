@@ -1,29 +1,45 @@
-"""One search, from options to reply."""
+"""One search, from options to reply: plan, retrieve, correct, select, explain."""
 
+import copy
 import logging
-
-import numpy as np
+from dataclasses import asdict, dataclass, replace
 
 from atlas import db
 from atlas.callers import INTERNAL, Caller, new_reply_id
+from atlas.errors import ModelUnavailable, NotFound
+from atlas.llm import get_llm
 from atlas.replies import Notice, Stopwatch
 from atlas.text import count_of
-from search.dense.store import nearest
-from search.keyword.store import read_postings
+from search.access import get_collection
+from search.keyword.blocks import BLOCK_FORMAT
 from search.models import Collection, IndexState
 from search.options import SearchOptions
-from search.pipeline.candidates import score_candidates
-from search.pipeline.hits import read_chunks, read_groups
-from search.pipeline.query import prepare_query
-from search.pipeline.scope import resolve_scope
-from search.ranking.compromise import thresholds_tried
-from search.ranking.fusion import best_first, fuse
-from search.replies import Hit, SearchReply
+from search.pipeline.attempt import Attempt, Context, run_attempt
+from search.pipeline.correction import correct
+from search.pipeline.feedback import with_feedback
+from search.pipeline.hits import read_chunks
+from search.pipeline.llm_steps import consult, with_generated_text
+from search.pipeline.presentation import present_hits
+from search.pipeline.query import Query, prepare_query
+from search.pipeline.reranking import RERANKED, rerank
+from search.pipeline.scope import resolve_scope, unknown_field_warnings
+from search.pipeline.selection import select
+from search.pipeline.strategy import Plan, classify, make_plan, unapplied_weights
+from search.ranking.confidence import assess
+from search.ranking.summary import summarise
+from search.replies import Correction, SearchReply
 from search.signals import search_finished
-from search.text.analysis import get_analyzer, highlights
+from search.text.analysis import ANALYZER_VERSION, get_analyzer
 
 logger = logging.getLogger(__name__)
-KEYWORD_SHARE = {"bm25_only": 1.0, "dense_only": 0.0, "hybrid_keyword_bias": 0.7, "hybrid_semantic_bias": 0.3}
+
+
+@dataclass(slots=True)
+class Notes:
+    """What a search has to say about itself, gathered along the way."""
+
+    warnings: list[Notice]
+    applied: list[str]
 
 
 def run_search(
@@ -41,87 +57,169 @@ def find(
     collection: Collection, query: str, options: SearchOptions, caller: Caller = INTERNAL
 ) -> SearchReply:
     """Search as one stage of a larger request. The key's filters always apply."""
-    watch = Stopwatch()
-    method = "hybrid" if options.search_method == "auto" else options.search_method
-    share = KEYWORD_SHARE.get(method, 0.5)
-    weights = {"bm25": share, "dense": 1 - share, **options.weights}
-    asked = prepare_query(collection, query, embed=method != "bm25_only")
-    pool = max(100, options.offset + options.k)
+    watch, notes = Stopwatch(), Notes([], [])
+    prepared, plan = _prepare(collection, query, options, caller, watch, notes)
+    # Ordinals are reused, so all reads must see one state of the collection.
     with db.snapshot():
-        state = collection.state = IndexState.objects.get(pk=collection.pk)
-        scope = resolve_scope(state, options.filters, caller.key.filters if caller.key else {})
-        postings = read_postings(collection.pk, asked.term_weights)
-        scores = postings.scores(asked.term_weights)
-        ordinals = postings.best(scores, pool, scope.allowed) if method != "dense_only" else np.empty(0, int)
-        if asked.vector is not None:
-            ordinals = np.union1d(ordinals, nearest(state, asked.vector, pool, scope.allowed))
-        found = score_candidates(collection, asked, postings, scores, np.sort(ordinals))
-        keyword = np.where(found.bm25 > 0, found.bm25, np.nan)
-        fused = fuse({"bm25": keyword, "dense": found.cosine}, weights, fusion=options.fusion)
-        best = float(found.similarity.max()) if len(ordinals) else None
-        start = options.min_similarity_score
-        tried = thresholds_tried(best, start, options.compromise)
-        order = [index for index in best_first(fused) if found.similarity[index] >= tried[-1]]
-        if options.collapse_by:
-            groups = read_groups(collection.pk, found.ordinals.tolist(), options.collapse_by)
-            order = sorted({groups[found.ordinals[i]]: i for i in reversed(order)}.values(), key=order.index)
-        if len(tried) > 1 and options.compromise:
-            order = order[: options.compromise.max_results]
-        order = order[options.offset : options.offset + options.k]
-        chunks = read_chunks(collection.pk, found.ordinals[order].tolist())
-    results: list[Hit] = []
-    for index in order:
-        chunk, cosine = chunks[found.ordinals[index]], float(found.cosine[index])
-        results.append(
-            {
-                "document_id": chunk.document_id,
-                "chunk_id": str(chunk.id),
-                "title": chunk.title,
-                "text": chunk.text,
-                "url": chunk.url or None,
-                "page": chunk.page,
-                "headings": chunk.headings,
-                "metadata": chunk.metadata,
-                "similarity": float(found.similarity[index]),
-                "scores": {
-                    "bm25": None if method == "dense_only" else float(found.bm25[index]),
-                    "cosine": None if np.isnan(cosine) else cosine,
-                    "graph": None,
-                    "rerank": None,
-                    "fused": float(fused[index]),
-                },
-                "highlights": highlights(
-                    get_analyzer(collection.language), chunk.text, frozenset(asked.terms)
-                ),
-                "graph_paths": [],
-            }
+        current = _with_current_state(collection)
+        if current.state.generation == collection.state.generation:
+            return _search(current, prepared, plan, options, caller, watch, notes)
+    # The model changed after the query was embedded.
+    return find(get_collection(collection.name), query, options, caller)
+
+
+def _prepare(
+    collection: Collection, text: str, options: SearchOptions, caller: Caller, watch: Stopwatch, notes: Notes
+) -> tuple[Query, Plan]:
+    """The slow steps, which hold no transaction open."""
+    llm = get_llm()
+    plan = make_plan(options, classify(get_analyzer(collection.language), text), text, has_llm=bool(llm))
+    ask_type = options.search_method == "auto" and options.query_classifier == "llm"
+    generated: dict[str, list[str]] = {}
+    if plan.use_hyde or ask_type or (llm and plan.num_expands):
+        with watch.stage("llm"):
+            advice = consult(
+                llm,
+                text,
+                hyde=plan.use_hyde,
+                expansions=plan.num_expands,
+                classify=ask_type,
+                user=caller.user,
+            )
+        notes.warnings += advice.warnings
+        generated = {step: texts for step, texts in advice.texts.items() if step != "classification"}
+        if advice.classification:
+            # The one deadline is spent, so a query that turns out abstract is expanded by feedback.
+            plan = make_plan(options, advice.classification, text, has_llm="hyde" in generated)
+        if "expansion" in generated:
+            plan = replace(plan, num_expands=0)
+    notes.warnings += unapplied_weights(options, plan)
+
+    with watch.stage("embedding"):
+        query, plan = _embedded(collection, text, plan, notes)
+        if generated:
+            query = with_generated_text(
+                collection, query, [text for texts in generated.values() for text in texts]
+            )
+    notes.applied += [*["synonyms"] * (len(query.readings) > 1), *sorted(generated)]
+    return query, plan
+
+
+def _embedded(collection: Collection, text: str, plan: Plan, notes: Notes) -> tuple[Query, Plan]:
+    if not get_analyzer(collection.language).terms(text):
+        notes.warnings.append(
+            Notice(code="no_searchable_words", message="The query holds no letter or digit.")
         )
-    warnings = list(scope.warnings)
-    if waiting := state.chunk_count - state.vector_count:
-        warnings.append(
-            Notice(code="vectors_pending", message=f"{count_of(waiting, 'chunk')} await vectors.")
+        return prepare_query(collection, text, embed=False), replace(plan, follows_hits=False)
+    try:
+        return prepare_query(collection, text, embed=bool(plan.weights.dense)), plan
+    except Exception as error:
+        if not plan.weights.dense:
+            raise
+        cause = f"The embedding model failed: {error}"
+        if not plan.weights.bm25:
+            raise ModelUnavailable(cause) from error
+        logger.exception("Could not embed a query for %s", collection.name)
+        notes.warnings.append(
+            Notice(code="dense_not_applied", message=f"Only keywords were searched. {cause}")
         )
-    score = (best or 0) / 100
-    level = "high" if score >= 0.7 else "medium" if score >= 0.5 else "low" if score >= 0.3 else "very_low"
+        plan = replace(
+            plan, search_method="bm25_only", weights=replace(plan.weights, dense=0.0), self_correct=False
+        )
+        return prepare_query(collection, text, embed=False), plan
+
+
+def _with_current_state(collection: Collection) -> Collection:
+    current = copy.copy(collection)
+    states = list(
+        IndexState.objects.raw("SELECT * FROM search_indexstate WHERE collection_id = %s", [collection.pk])
+    )
+    if not states:
+        raise NotFound(f"The collection '{collection.name}' was deleted.")
+    current.state = states[0]
+    return current
+
+
+def _search(
+    collection: Collection,
+    query: Query,
+    plan: Plan,
+    options: SearchOptions,
+    caller: Caller,
+    watch: Stopwatch,
+    notes: Notes,
+) -> SearchReply:
+    key_filters = caller.key.filters if caller.key else {}
+    context = Context(collection, resolve_scope(collection.state, options.filters, key_filters), watch)
+    attempt, corrections = _best_attempt(context, query, plan, options, notes)
+
+    end = options.offset + options.k
+    hits, compromise = select(context, attempt, options, max(end, RERANKED) if options.rerank else end)
+    needed = [*hits[options.offset :], *hits[: RERANKED * options.rerank]]
+    chunks = read_chunks(collection.pk, [hit.ordinal for hit in needed])
+    if options.rerank:
+        try:
+            with watch.stage("rerank"):
+                hits = rerank(attempt.query.text, hits, chunks)
+            notes.applied.append("rerank")
+        except ModelUnavailable as error:
+            notes.warnings.append(Notice(code="rerank_not_applied", message=error.message))
+    results = present_hits(get_analyzer(collection.language), attempt, hits[options.offset : end], chunks)
+
+    notes.warnings += [*context.scope.warnings, *_index_warnings(context, plan)]
+    if options.collapse_by not in (None, "document"):
+        fields = [options.collapse_by or ""]
+        notes.warnings += unknown_field_warnings(collection.pk, fields, key_filters, "unknown_collapse_field")
+    confidence = assess(attempt.signals, found=bool(hits), relaxed=compromise["is_active"])
+    if hits and hits[0].pinned:
+        confidence = {"score": 1.0, "level": "high", "reasons": ["an operator pinned the first result"]}
+    reached = [step["target"] for hit in results for path in hit["graph_paths"] for step in path["steps"]]
     return {
         "id": new_reply_id(),
-        "summary": f"Found {count_of(len(results), 'result')}.",
+        "summary": summarise(
+            len(results),
+            confidence,
+            compromise,
+            entities=list(dict.fromkeys([*attempt.entities, *reached])),
+            corrected_query=attempt.query.text if attempt.query.text != query.text else None,
+        ),
         "results": results,
-        "confidence": {"score": score, "level": level, "reasons": []},
-        "compromise_info": {
-            "is_active": len(tried) > 1,
-            "initial_threshold": start,
-            "current_threshold": tried[-1],
-            "attempts": len(tried) - 1,
-        },
+        "confidence": confidence,
+        "compromise_info": compromise,
         "strategy": {
-            "search_method": method,
-            "query_type": "keyword",
-            "reason": "As requested.",
-            "weights": weights,
-            "applied": [],
+            "search_method": attempt.plan.search_method,
+            "query_type": attempt.plan.query_type,
+            "reason": attempt.plan.reason,
+            "weights": asdict(attempt.plan.weights),
+            "applied": [*notes.applied, *["graph"] * bool(attempt.lifts)],
         },
-        "corrections": [],
-        "warnings": warnings,
+        "corrections": corrections,
+        "warnings": notes.warnings,
         "timings_ms": watch.timings(),
     }
+
+
+def _best_attempt(
+    context: Context, query: Query, plan: Plan, options: SearchOptions, notes: Notes
+) -> tuple[Attempt, list[Correction]]:
+    attempt = run_attempt(context, query, plan)
+    if plan.num_expands and len(attempt.order):
+        attempt = run_attempt(context, with_feedback(context, attempt), plan)
+        notes.applied.append("feedback")
+    if not plan.self_correct or not query.asked.counts:
+        return attempt, []
+    is_open = options.search_method == "auto" and not options.weights
+    return correct(context, attempt, may_expand=options.num_expands != 0, may_change_method=is_open)
+
+
+def _index_warnings(context: Context, plan: Plan) -> list[Notice]:
+    state, warnings = context.collection.state, []
+    if plan.weights.dense and (waiting := state.chunk_count - state.vector_count):
+        # Under filters the number would also count chunks that the caller may not see.
+        some = count_of(waiting, "chunk") if context.scope.allowed is None else "some chunks"
+        message = f"Vectors are still pending for {some}, which only keywords can find until then."
+        warnings.append(Notice(code="vectors_pending", message=message))
+    if (state.analyzer_version, state.block_format) != (ANALYZER_VERSION, BLOCK_FORMAT):
+        message = f"Another release built the keyword index. Run: atlas reindex {context.collection.name}"
+        warnings.append(Notice(code="index_outdated", message=message))
+    return warnings

@@ -56,6 +56,7 @@ class Analyzer:
         self._stop_words = frozenset(map(fold, stop_words(language)))
         # Most of a text is words that were seen before, so this cache carries bulk ingest.
         self._cached_terms = lru_cache(maxsize=100_000)(self._terms)
+        self.stop_terms = frozenset(self.terms(" ".join(self._stop_words)))
 
     def terms(self, text: str) -> list[str]:
         """Every term of a text, in order and with repeats."""

@@ -1,0 +1,116 @@
+"""Reads the graph for one search, within its filters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from atlas import db
+from search.curation import get_curation
+from search.graph.names import entity_key, names_entity
+from search.graph.store import SQL
+from search.keyword.store import read_postings
+from search.models import Collection
+from search.pipeline.hits import read_chunks
+from search.pipeline.scope import Scope
+from search.text.analysis import get_analyzer
+
+# An entity with more chunks or relations than this is a hub: it says too little to be followed.
+FAN_OUT = 30
+_MOST_NAMES_BY_KEYWORD = 12
+
+
+class Edge(NamedTuple):
+    source: str
+    type: str
+    target: str
+    source_key: str
+    target_key: str
+
+
+@dataclass(slots=True)
+class Node:
+    """An entity with the chunks under its title and those that mention it, each cut just past the fan-out."""
+
+    key: str
+    name: str
+    titled: list[int] = field(default_factory=list)
+    mentioning: list[int] = field(default_factory=list)
+
+    @property
+    def is_hub(self) -> bool:
+        return len(self.mentioning) > FAN_OUT
+
+
+class GraphReader:
+    """Every key that it returns is an entity's main key, whichever alias was written."""
+
+    def __init__(self, collection: Collection, scope: Scope) -> None:
+        self._collection, self._scope = collection, scope
+        self.operator_names = get_curation(collection).names
+        allowed = None if scope.allowed is None else np.packbits(scope.allowed, bitorder="little").tobytes()
+        self._params = {"collection": collection.pk, "allowed": allowed, "limit": FAN_OUT + 1}
+
+    def main_key(self, key: str) -> str:
+        return entity_key(self.operator_names[key][0]) if key in self.operator_names else key
+
+    def nodes(self, keys: Iterable[str]) -> dict[str, Node]:
+        """The entities, of those asked for, that some visible chunk names."""
+        found: dict[str, Node] = {}
+        for key, is_title, ordinal, name in self._fetch("find_mentions", keys):
+            main = self.main_key(key)
+            node = found.setdefault(main, Node(main, name))
+            # Taking the greatest spelling makes the name independent of the order of ingest.
+            node.name = self.operator_names[key][0] if key in self.operator_names else max(node.name, name)
+            (node.titled if is_title else node.mentioning).append(ordinal)
+        return found
+
+    def edges(self, keys: Iterable[str]) -> dict[str, list[Edge]]:
+        """Each entity's relations in either direction, apart from hubs'."""
+        found: defaultdict[str, set[Edge]] = defaultdict(set)
+        for key, source, kind, target, source_key, target_key in self._fetch("find_relations", keys):
+            found[self.main_key(key)].add(
+                Edge(source, kind, target, self.main_key(source_key), self.main_key(target_key))
+            )
+        return {key: sorted(edges) for key, edges in found.items() if len(edges) <= FAN_OUT}
+
+    def mentioned_by(self, ordinals: Sequence[int]) -> dict[int, set[str]]:
+        found: dict[int, set[str]] = {ordinal: set() for ordinal in ordinals}
+        for ordinal, key in db.fetch(SQL["mentioned_by"], {**self._params, "ordinals": list(ordinals)}):
+            found[ordinal].add(self.main_key(key))
+        return found
+
+    def titles_among(self, keys: Iterable[str]) -> set[str]:
+        """Titles are matched here and not at ingest, so it does not matter which document came first."""
+        return {key for (key,) in db.fetch(SQL["find_titles"], {**self._params, "keys": list(set(keys))})}
+
+    def find_by_keyword(self, nodes: Sequence[Node]) -> None:
+        """Add the chunks that hold these names. Extraction cannot know those that an operator supplied."""
+        analyzer = get_analyzer(self._collection.language)
+        wanted = [
+            (node, name, analyzer.query_terms(name))
+            for node in nodes[:_MOST_NAMES_BY_KEYWORD]
+            for name in self.operator_names.get(node.key, (node.name,))
+        ]
+        if not wanted:
+            return
+        postings = read_postings(self._collection.pk, {term for _, _, terms in wanted for term in terms})
+        likely = []
+        for node, name, terms in wanted:
+            best = postings.best(postings.scores(terms), FAN_OUT + 1, self._scope.allowed)
+            likely.append(
+                (node, entity_key(name), best[postings.contains(list(terms), best).all(axis=0)].tolist())
+            )
+        chunks = read_chunks(self._collection.pk, [ordinal for _, _, found in likely for ordinal in found])
+        for node, key, found in likely:
+            named = {ordinal for ordinal in found if names_entity(chunks[ordinal].text, key)}
+            node.mentioning = sorted({*node.mentioning, *named})
+
+    def _fetch(self, statement: str, keys: Iterable[str]) -> list[tuple]:
+        keys = set(keys)
+        spellings = {
+            spelling for key in keys for spelling in map(entity_key, self.operator_names.get(key, ()))
+        } | keys
+        return db.fetch(SQL[statement], {**self._params, "keys": sorted(spellings)}) if spellings else []

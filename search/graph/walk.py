@@ -1,0 +1,142 @@
+"""Finds paths of up to two hops, from a query's entities and from its best hits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from search.graph.names import Span, longest, possible_names
+from search.graph.reading import FAN_OUT, Edge, GraphReader, Node
+from search.graph.verbs import describe_source, describe_target
+from search.keyword.bm25 import Postings
+from search.pipeline.hits import StoredChunk
+from search.replies import GraphPath, PathStep
+from search.text.analysis import Analyzer
+
+# Names are looked for in this much of a query.
+_QUERY_CHARS = 400
+_SECOND_HOP_ENTITIES = 10
+# A word typed in lower case is a name only if this share of the chunks that hold it use it as one.
+_NAME_SHARE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """A way to an entity: from an entity of the query along relations, or from a hit that mentions it."""
+
+    node: Node
+    steps: tuple[PathStep, ...]
+    # What follows the entity's name in an explanation.
+    wording: str
+    origin: Node | None = None
+    seed: int | None = None
+
+    def path_to(self, ordinal: int) -> GraphPath:
+        verb = "is about" if ordinal in self.node.titled else "mentions"
+        return {"steps": list(self.steps), "explanation": f"{verb} {self.node.name}{self.wording}"}
+
+
+def link_query(
+    graph: GraphReader, analyzer: Analyzer, query: str, postings: Postings
+) -> tuple[list[Node], dict[str, list[Edge]]]:
+    """The entities that the query names, and their relations."""
+    text = query[:_QUERY_CHARS]
+    spans = [
+        span._replace(key=graph.main_key(span.key))
+        for span in possible_names(text, capitalised=False)
+        if span.key in graph.operator_names or _could_be_a_name(analyzer, text[span.start : span.end])
+    ]
+    keys = {span.key for span in spans}
+    nodes, edges = graph.nodes(keys), graph.edges(keys)
+
+    def is_entity(span: Span) -> bool:
+        if span.key in edges or span.key in graph.operator_names:
+            return True
+        if span.key not in nodes:
+            return False
+        typed, node = text[span.start : span.end], nodes[span.key]
+        if (
+            not typed[1:].islower()
+            or (span.start and typed[0].isupper())
+            or not typed.replace(" ", "").isalpha()
+        ):
+            return True
+        holders = min(map(postings.chunks_with, analyzer.query_terms(typed)), default=0)
+        return len({*node.titled, *node.mentioning}) >= _NAME_SHARE * holders
+
+    linked = {}
+    for span in longest(filter(is_entity, spans)):
+        name = graph.operator_names.get(span.key, (text[span.start : span.end],))[0]
+        linked[span.key] = nodes.get(span.key) or Node(span.key, name)
+    graph.find_by_keyword(
+        [node for key, node in linked.items() if key in graph.operator_names or key not in nodes]
+    )
+    return list(linked.values()), {key: edges[key] for key in linked if key in edges}
+
+
+def routes_from_query(
+    graph: GraphReader, origins: Sequence[Node], edges: Mapping[str, list[Edge]]
+) -> list[Route]:
+    """Follow typed relations, in either direction, for up to two hops."""
+    reached = {node.key: Route(node, (), " from your query", node) for node in origins}
+    first = _hop(reached, list(reached), edges)
+    second = _hop(reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]))
+    found = (first + second)[:FAN_OUT]
+    nodes = graph.nodes(found)
+    for key, known in nodes.items():
+        reached[key].node.titled, reached[key].node.mentioning = known.titled, known.mentioning
+    graph.find_by_keyword(
+        [reached[key].node for key in found if key in graph.operator_names or key not in nodes]
+    )
+    return [reached[key] for key in found]
+
+
+def routes_from_hits(
+    graph: GraphReader, analyzer: Analyzer, seeds: Mapping[int, StoredChunk], skipped: set[str]
+) -> list[Route]:
+    """Go to the entities that the best hits mention, apart from the skipped ones."""
+    spans = {ordinal: possible_names(chunk.text, capitalised=True) for ordinal, chunk in seeds.items()}
+    titles = graph.titles_among(span.key for found in spans.values() for span in found)
+    mentioned = graph.mentioned_by(list(seeds))
+    for ordinal, found in spans.items():
+        named = [span.key for span in longest(found, titles) if not analyzer.is_stop_word(span.key)]
+        named += [key for key in {span.key for span in found} if key in graph.operator_names]
+        mentioned[ordinal].update(map(graph.main_key, named))
+    nodes = graph.nodes(set().union(*mentioned.values()) - skipped)
+    return [
+        Route(
+            nodes[key],
+            (PathStep(source=source, type="mentions", target=nodes[key].name),),
+            wording,
+            seed=ordinal,
+        )
+        for ordinal, chunk in seeds.items()
+        for source in [chunk.title or chunk.document_id]
+        for wording in [f", which the hit '{source}' mentions"]
+        for key in sorted(mentioned[ordinal] & nodes.keys())
+    ]
+
+
+def _could_be_a_name(analyzer: Analyzer, typed: str) -> bool:
+    """Spares the look-up of "of the" and "the pump is", though not of "Here and There"."""
+    first, last = typed.split()[0], typed.split()[-1]
+    return not any(word.islower() and analyzer.is_stop_word(word) for word in (first, last)) and (
+        first != last or not analyzer.is_stop_word(first) or first[1:].isupper()
+    )
+
+
+def _hop(reached: dict[str, Route], frontier: Sequence[str], edges: Mapping[str, list[Edge]]) -> list[str]:
+    """Extend each route of the frontier by one relation, and return the entities that are new."""
+    new = []
+    for key in frontier:
+        route = reached[key]
+        for edge in edges.get(key, ()):
+            forward = edge.source_key == key
+            other = Node(edge.target_key, edge.target) if forward else Node(edge.source_key, edge.source)
+            if other.key in reached:
+                continue
+            source, target = (route.node, other) if forward else (other, route.node)
+            step = PathStep(source=source.name, type=edge.type, target=target.name)
+            link = describe_target(edge.type) if forward else describe_source(edge.type)
+            wording = f", {link} {route.node.name}{route.wording}"
+            reached[other.key] = Route(other, (*route.steps, step), wording, route.origin)
+            new.append(other.key)
+    return new

@@ -1,0 +1,45 @@
+"""Expands a query from its own best hits, which needs no LLM."""
+
+from collections import Counter
+
+import numpy as np
+
+from search.keyword.bm25 import idf
+from search.keyword.store import count_chunks
+from search.models import Chunk
+from search.pipeline.attempt import Attempt, Context
+from search.pipeline.query import Query
+from search.text.analysis import get_analyzer
+
+HITS = 5
+TERMS = 10
+# What all the added terms weigh, and the added vector, beside the query's own.
+TERM_SHARE = 0.3
+VECTOR_SHARE = 0.4
+# A hit counts e times less for each such step that its score lies below the best.
+_SCORE_STEP = 0.05
+
+
+def with_feedback(context: Context, attempt: Attempt) -> Query:
+    top, found, query = attempt.order[:HITS], attempt.candidates, attempt.query
+    if not len(top):
+        return query
+    trust = np.exp((attempt.fused[top] - attempt.fused[top[0]]) / _SCORE_STEP)
+    trust /= trust.sum()
+    vector = (VECTOR_SHARE * trust @ found.vectors[top]).astype(np.float32) if found.vectors.size else None
+
+    chunks = Chunk.objects.filter(collection=context.collection, ordinal__in=found.ordinals[top].tolist())
+    terms_by_ordinal = dict(chunks.values_list("ordinal", "terms"))
+    stop_terms = get_analyzer(context.collection.language).stop_terms
+    support: Counter[str] = Counter()
+    for ordinal, weight in zip(found.ordinals[top].tolist(), trust.tolist(), strict=True):
+        support.update(dict.fromkeys(set(terms_by_ordinal[ordinal].split()) - stop_terms, weight))
+    likely = sorted(support, key=lambda term: (-support[term], -len(term), term))[: TERMS * 8]
+    total = attempt.postings.chunk_count
+    # A term of one chunk alone can find no other.
+    worth = {
+        t: support[t] * idf(n, total) for t, n in count_chunks(context.collection.pk, likely).items() if n > 1
+    }
+    best = sorted(worth, key=lambda term: (-worth[term], term))[:TERMS]
+    budget = TERM_SHARE * query.asked.counts.total() / (sum(support[term] for term in best) or 1)
+    return query.expanded({term: support[term] * budget for term in best}, vector)

@@ -1,0 +1,45 @@
+"""Turns ranked chunks into the hits of a reply."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from search.pipeline.attempt import Attempt
+from search.pipeline.hits import StoredChunk
+from search.pipeline.selection import Ranked
+from search.replies import Hit
+from search.text.analysis import Analyzer, highlights
+
+
+def present_hits(
+    analyzer: Analyzer, attempt: Attempt, page: Sequence[Ranked], chunks: Mapping[int, StoredChunk]
+) -> list[Hit]:
+    terms, weights = frozenset(attempt.query.own_weights), attempt.plan.weights
+    return [
+        {
+            "document_id": chunk.document_id,
+            "chunk_id": str(chunk.id),
+            "title": chunk.title,
+            "text": chunk.text,
+            "url": chunk.url or None,
+            "page": chunk.page,
+            "headings": chunk.headings,
+            "metadata": chunk.metadata,
+            "similarity": hit.similarity,
+            "scores": {
+                "bm25": _rounded(hit.bm25 if weights.bm25 else None),
+                "cosine": _rounded(hit.cosine),
+                "graph": _rounded(hit.lift.strength if hit.lift else None),
+                "rerank": _rounded(hit.rerank),
+                "fused": _rounded(hit.fused),
+            },
+            "highlights": highlights(analyzer, chunk.text, terms),
+            "graph_paths": [path for path in hit.lift.paths if path["steps"]] if hit.lift else [],
+            "pinned": hit.pinned,
+        }
+        for hit in page
+        for chunk in [chunks[hit.ordinal]]
+    ]
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None or math.isnan(score) else round(score, 6)

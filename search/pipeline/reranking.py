@@ -1,0 +1,30 @@
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from django.conf import settings
+
+from atlas.inference.reranking import get_reranker
+from search.pipeline.hits import StoredChunk
+from search.pipeline.selection import Ranked
+from search.ranking.fusion import best_first
+
+# The cross-encoder reads each passage with the query, which costs tens of milliseconds apiece.
+RERANKED = 20
+
+
+def rerank(query: str, hits: list[Ranked], chunks: Mapping[int, StoredChunk]) -> list[Ranked]:
+    """Reorder the first hits by the cross-encoder and the fused score together. Pins stay in front."""
+    pinned = [hit for hit in hits if hit.pinned]
+    head, tail = hits[len(pinned) : RERANKED], hits[max(RERANKED, len(pinned)) :]
+    if not head:
+        return hits
+    passages = [f"{chunks[hit.ordinal].lead}\n{chunks[hit.ordinal].text}" for hit in head]
+    logits = get_reranker(settings.ATLAS_RERANKER).score(query, passages).astype(np.float64)
+    # Alone, the cross-encoder loses to the fused order outside the web questions that it was trained on.
+    order = best_first(_standardised(logits) * 1.1 + _standardised(np.array([hit.fused for hit in head])))
+    return [*pinned, *(replace(head[at], rerank=float(1 / (1 + np.exp(-logits[at])))) for at in order), *tail]
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    return (scores - scores.mean()) / (scores.std() or 1)

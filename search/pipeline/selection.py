@@ -1,0 +1,109 @@
+"""From a ranking to one page of it: pins, thresholds, the compromise ladder, collapsing and depth."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from search.curation import get_curation, pin_key
+from search.graph.lifting import Lift
+from search.models import Chunk
+from search.options import SearchOptions
+from search.pipeline.attempt import Attempt, Context, run_attempt
+from search.pipeline.candidates import Candidates, Scorer
+from search.pipeline.hits import read_groups
+from search.ranking.compromise import thresholds_tried
+from search.ranking.fusion import best_first
+from search.replies import CompromiseInfo
+
+logger = logging.getLogger(__name__)
+MAX_POOL = 1600
+_PINNED_DOCUMENT_CHUNKS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    ordinal: int
+    similarity: float
+    bm25: float
+    cosine: float
+    fused: float
+    lift: Lift | None = None
+    rerank: float | None = None
+    pinned: bool = False
+
+
+def select(
+    context: Context, attempt: Attempt, options: SearchOptions, wanted: int
+) -> tuple[list[Ranked], CompromiseInfo]:
+    """The first `wanted` hits that pass the threshold, which is lowered if none does and compromise is on."""
+    pinned = _pinned(context, attempt)
+    similarities = attempt.candidates.similarity[attempt.order[: attempt.pool]].tolist()
+    best = max([*similarities, *(hit.similarity for hit in pinned)], default=None)
+    tried = thresholds_tried(best, options.min_similarity_score, options.compromise)
+    for step, threshold in enumerate(tried[1:], start=1):
+        logger.info("Compromise step %d in %s: trying %g%%", step, context.collection.name, threshold)
+    if len(tried) > 1 and options.compromise:
+        wanted = min(wanted, options.compromise.max_results)
+    info = CompromiseInfo(
+        is_active=len(tried) > 1,
+        initial_threshold=tried[0],
+        current_threshold=tried[-1],
+        attempts=len(tried) - 1,
+    )
+    return _admitted(context, attempt, pinned, tried[-1], options.collapse_by, wanted), info
+
+
+def _admitted(
+    context: Context,
+    attempt: Attempt,
+    pinned: list[Ranked],
+    threshold: float,
+    collapse_by: str | None,
+    wanted: int,
+) -> list[Ranked]:
+    """A deeper attempt only adds to the end of the list, so pages never overlap however deep they go."""
+    hits, placed, groups = list(pinned), {hit.ordinal for hit in pinned}, {}
+    floor = np.inf
+    while True:
+        found = attempt.candidates
+        order = attempt.order[: attempt.pool] if attempt.is_cut else attempt.order
+        fresh = order[~np.isin(found.ordinals[order], list(placed))]
+        passing = fresh[found.similarity[fresh] >= threshold]
+        for at in passing if collapse_by else passing[:wanted]:
+            hits.append(_ranked(found, at, min(attempt.fused[at], floor), attempt.lifts))
+        if collapse_by:
+            unknown = [hit.ordinal for hit in hits if hit.ordinal not in groups]
+            groups |= read_groups(context.collection.pk, unknown, collapse_by)
+            firsts = {groups[hit.ordinal]: hit.ordinal for hit in reversed(hits)}
+            hits = [hit for hit in hits if firsts[groups[hit.ordinal]] == hit.ordinal]
+        # Where the last candidates already miss the threshold, deeper ones will too.
+        tail_passes = bool((found.similarity[order[-20:]] >= threshold).any())
+        if len(hits) >= wanted or not attempt.is_cut or not tail_passes or attempt.pool >= MAX_POOL:
+            return hits[:wanted]
+        placed.update(found.ordinals[fresh].tolist())
+        floor = min(floor, attempt.fused[order[-1]])
+        attempt = run_attempt(context, attempt.query, attempt.plan, min(attempt.pool * 4, MAX_POOL))
+
+
+def _ranked(found: Candidates, at: int, fused: float, lifts: dict[int, Lift]) -> Ranked:
+    ordinal = int(found.ordinals[at])
+    scores = found.similarity[at], found.search_bm25[at], found.cosine[at], fused
+    similarity, bm25, cosine, fused = map(float, scores)
+    return Ranked(ordinal, similarity, bm25, cosine, fused, lifts.get(ordinal))
+
+
+def _pinned(context: Context, attempt: Attempt) -> list[Ranked]:
+    """The best chunk of each pinned document that the filters allow. An operator's word counts as 100."""
+    collection, pins = context.collection, get_curation(context.collection).pins
+    hits = []
+    for document_id in dict.fromkeys(
+        pins.get(pin_key(collection.language, attempt.query.text), ()) if pins else ()
+    ):
+        chunks = Chunk.objects.filter(document__collection=collection, document__external_id=document_id)
+        ordinals = chunks.order_by("position").values_list("ordinal", flat=True)[:_PINNED_DOCUMENT_CHUNKS]
+        if visible := sorted(filter(context.scope.admits, ordinals)):
+            found = Scorer(collection, attempt.query, attempt.postings).score(np.array(visible))
+            best = _ranked(found, best_first(found.similarity)[0], 1.0, {})
+            hits.append(replace(best, similarity=100.0, pinned=True))
+    return hits

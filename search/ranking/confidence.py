@@ -1,0 +1,93 @@
+"""How far to trust a ranking: the fitted chance that its first five hits hold a relevant one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from search.keyword.bm25 import Scores
+from search.ranking.fitted import fitted
+from search.ranking.fusion import best_first
+from search.replies import Confidence
+
+LEVELS = (("high", 0.75), ("medium", 0.5), ("low", 0.25), ("very_low", 0.0))
+VERY_LOW = 0.25
+_TOP = 5
+# The margin is measured down to this rank.
+_BACKGROUND_RANK = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    similarity: float
+    coverage: float
+    margin: float
+    # None where only one kind of score is known.
+    agreement: float | None
+
+    def features(self) -> list[float]:
+        share = min(max(self.similarity / 100, 0.005), 0.995)
+        known = [1.0, float(np.log(share / (1 - share))), self.coverage, self.margin]
+        return known if self.agreement is None else [*known, self.agreement]
+
+
+def read_signals(
+    order: Sequence[int] | np.ndarray,
+    similarity: Scores,
+    coverage: Scores,
+    bm25: Scores,
+    scaled_cosine: Scores,
+) -> Signals:
+    """Judge the first hits of `order`. The scores must be those of the question as it was asked."""
+    top = np.asarray(order[:_TOP], int)
+    if not len(top):
+        return Signals(0.0, 0.0, 0.0, None)
+    if np.isnan(scaled_cosine[top]).all():
+        return Signals(float(similarity[top].max()), float(coverage[top].max()), _margin(coverage, top), None)
+    # The retrievers agree when some hit stands high in both of their rankings.
+    ranks = np.maximum(_ranks(np.where(bm25 > 0, bm25, np.nan)), _ranks(scaled_cosine))
+    agreement = float(1 / np.sqrt(ranks[top].min()))
+    margin = _margin(np.nan_to_num(scaled_cosine), top)
+    return Signals(float(similarity[top].max()), float(coverage[top].max()), margin, agreement)
+
+
+def confidence_score(signals: Signals) -> float:
+    weights = fitted("confidence")["words_only" if signals.agreement is None else "with_vector"]
+    return float(1 / (1 + np.exp(-np.dot(weights, signals.features())))) if signals.similarity else 0.0
+
+
+def assess(signals: Signals, *, found: bool, relaxed: bool) -> Confidence:
+    """An empty reply is never above `very_low`, nor a compromise above `medium`."""
+    ceiling = VERY_LOW - 0.01 if not found else LEVELS[0][1] - 0.01 if relaxed else 1.0
+    score = round(min(confidence_score(signals), ceiling), 3)
+    level = next(name for name, floor in LEVELS if score >= floor)
+    return {"score": score, "level": level, "reasons": _reasons(signals)}
+
+
+def _reasons(signals: Signals) -> list[str]:
+    if not signals.similarity:
+        return ["nothing matched the query"]
+    share = "all" if signals.coverage > 0.99 else "most" if signals.coverage > 0.6 else "some"
+    reasons = [
+        f"the best match scores {signals.similarity:g}%",
+        f"the top hits hold {share if signals.coverage else 'none'} of the query's key terms",
+    ]
+    if signals.agreement is not None:
+        reasons.append(f"keyword and semantic search {'agree' if signals.agreement > 0.55 else 'disagree'}")
+    if signals.margin > 0.25 or signals.margin < 0.08:
+        reasons.append("the best match " + ("stands out" if signals.margin > 0.25 else "barely stands out"))
+    return reasons
+
+
+def _ranks(scores: Scores) -> Scores:
+    ranks = np.empty(len(scores))
+    ranks[best_first(scores)] = np.arange(1, len(scores) + 1)
+    return np.where(np.isnan(scores), np.inf, ranks)
+
+
+def _margin(scores: Scores, top: np.ndarray) -> float:
+    """With too few candidates to know the background, the lead is measured from the last, or from halfway."""
+    best = float(scores[top].max())
+    if len(scores) < _BACKGROUND_RANK:
+        return best - min(float(scores.min()), best / 2)
+    return best - float(np.partition(scores, -_BACKGROUND_RANK)[-_BACKGROUND_RANK])
