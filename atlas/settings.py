@@ -48,6 +48,14 @@ ATLAS_EVENT_RETENTION_DAYS = env.int("ATLAS_EVENT_RETENTION_DAYS", 90)
 ATLAS_LOG_TEXT = env.bool("ATLAS_LOG_TEXT", True)
 ATLAS_LOG_REQUESTS = env.bool("ATLAS_LOG_REQUESTS", False)
 ATLAS_LOG_FORMAT = env.str("ATLAS_LOG_FORMAT", "plain" if os.isatty(2) else "json")
+ATLAS_SEARXNG_URL = env.str("ATLAS_SEARXNG_URL", "").strip()
+ATLAS_BRAVE_API_KEY = env.str("ATLAS_BRAVE_API_KEY", "").strip()
+ATLAS_BRAVE_URL = env.str("ATLAS_BRAVE_URL", "https://api.search.brave.com")
+ATLAS_BRAVE_CACHE = env.bool("ATLAS_BRAVE_CACHE", False)
+ATLAS_TAVILY_API_KEY = env.str("ATLAS_TAVILY_API_KEY", "").strip()
+ATLAS_TAVILY_URL = env.str("ATLAS_TAVILY_URL", "https://api.tavily.com")
+ATLAS_DDGS_BACKENDS = env.str("ATLAS_DDGS_BACKENDS", "").strip()
+ATLAS_WEB_SEARCH_TIMEOUT = env.float("ATLAS_WEB_SEARCH_TIMEOUT", 5.0)
 
 SECRET_KEY = env.str("ATLAS_SECRET_KEY", "") or generated_secret("django_secret_key")
 DEBUG = env.bool("ATLAS_DEBUG", False)
@@ -92,6 +100,10 @@ ATLAS_SCHEDULES: dict[str, dict[str, Any]] = {
     "Roll up events": {"task": "analytics.tasks.roll_up_events", "seconds": 60},
     "Remove expired events": {"task": "analytics.tasks.remove_expired_events", "crontab": "40 3 * * *"},
     "Record that jobs are running": {"task": "atlas.tasks.heartbeat", "seconds": 30},
+    "Re-queue pending chunks": {"task": "decisions.requeue_pending_chunks", "seconds": 30},
+    "Remove expired results": {"task": "decisions.remove_expired_results", "seconds": 300},
+    "Remove expired LLM replies": {"task": "decisions.remove_expired_llm_replies", "seconds": 300},
+    "Keep caches within their size": {"task": "decisions.trim_caches", "seconds": 600},
     "Remove expired sign-ins": {"task": "atlas.tasks.remove_expired_sign_ins", "crontab": "20 4 * * *"},
 }
 

@@ -17,12 +17,14 @@ from decisions.engine.request import DecideSerializer, DecisionRequest, read_req
 from decisions.engine.result import DecisionReply
 from decisions.engine.service import decide_and_announce, run_decision
 from decisions.rewriting.terms import search_terms
+from decisions.turn.context import format_search_context
 
 __all__ = [
     "analyze_conversation_context",
     "analyze_search_necessity",
     "decide",
     "extract_search_terms",
+    "format_search_context",
     "has_meaningful_conversation_history",
     "hybrid_search_decision",
     "should_perform_search",

@@ -24,3 +24,15 @@ Fill in the fields in this order:
 they refer to, name what an attached image shows, and leave out any subject that the user has moved on from.
 """,
 )
+
+ANSWER = register_prompt(
+    "decisions.answer",
+    description="Answers a chat turn from the numbered sources that the search found.",
+    default="""
+You answer the user's latest message, in the user's language.
+
+When sources are given, base your answer on them. After each statement taken from a source, put that source's \
+number in square brackets, such as [1] or [2][3]. Cite only numbers that are given. If the sources do not \
+answer the question, or disagree, say so and do not guess. Be brief, and do not list the sources at the end.
+""",
+)

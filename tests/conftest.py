@@ -6,7 +6,7 @@ from search.access import get_collection
 from search.collections import create_collection
 from search.ingest.documents import NewDocument, upsert_documents
 
-pytest_plugins = ["tests.runtime.fixtures", "tests.llm.standin"]
+pytest_plugins = ["tests.runtime.fixtures", "tests.llm.standin", "tests.web.standin", "tests.turn.fixtures"]
 
 
 class Api(APIClient):

@@ -1,3 +1,3 @@
-from decisions.admin import tuning
+from decisions.admin import cache, jobs, tuning
 
-__all__ = ["tuning"]
+__all__ = ["cache", "jobs", "tuning"]

@@ -1,0 +1,67 @@
+"""What an entry is bound to. Two requests can share an entry only if all of it is equal."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from dataclasses import dataclass
+from uuid import UUID
+
+from atlas import __version__
+from atlas.models import ApiKey
+from search.models import Collection
+
+# Raise this with any change to the stored payload. Older entries are then never found, and expire.
+ENTRY_FORMAT = 1
+# In capitals these are names, which keyword search keeps and otherwise drops.
+_NAME_IN_CAPITALS = re.compile(r"\b(IT|US|WHO)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    scope: UUID
+    collection_id: int | None
+    revision: int
+    audience: str
+    namespace: str
+
+    def key_of(self, question: str) -> UUID:
+        return digest(self.scope, normalise(question))
+
+
+def bind(collection: Collection | None, key: ApiKey | None, namespace: str, *conditions: object) -> Binding:
+    """`conditions` holds, as JSON values, whatever else decides the results."""
+    collection_id, revision = (collection.pk, collection.state.revision) if collection else (None, 0)
+    # The creation time tells apart two collections that had one id, before and after a restore.
+    contents = (collection.created_at, collection.embedding_model) if collection else None
+    audience = audience_of(key, has_collection=collection is not None)
+    scope = digest(
+        ENTRY_FORMAT, __version__, collection_id, revision, contents, audience, namespace, conditions
+    )
+    return Binding(scope, collection_id, revision, audience, namespace)
+
+
+def audience_of(key: ApiKey | None, *, has_collection: bool) -> str:
+    """Keys with equal filters see the same documents, and so may share entries.
+
+    On the web alone no collection keeps tenants apart, and a hit would show one what another had asked.
+    So there a restricted key shares with nobody.
+    """
+    if key is None or not key.is_restricted:
+        return ""
+    if not has_collection:
+        return f"key:{key.pk}"
+    return digest(key.filters).hex if key.filters else ""
+
+
+def normalise(question: str) -> str:
+    """Drop case, spacing and closing punctuation. Symbols stay, since C, C++ and C# differ."""
+    text = unicodedata.normalize("NFKC", question).replace("’", "'")
+    if not text.isupper():
+        text = _NAME_IN_CAPITALS.sub("\\1\x00", text)
+    return " ".join(text.casefold().split()).lstrip("¿¡").rstrip("?!.。 ")
+
+
+def digest(*parts: object) -> UUID:
+    spelled = json.dumps(parts, sort_keys=True, default=str)
+    return UUID(bytes=hashlib.sha256(spelled.encode()).digest()[:16])

@@ -1,0 +1,154 @@
+"""Looks searches up and stores them, on behalf of one request."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from uuid import UUID
+
+from pgvector import HalfVector
+
+from atlas import db
+from atlas.api.json import dump_json
+from atlas.inference.embedding import get_embedder
+from decisions.cache.binding import Binding
+from decisions.cache.policy import lifetime
+from decisions.cache.verifier import can_be_verified, find_difference
+from decisions.models import CacheSettings
+from search.replies import SearchReply
+
+SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
+EXACTLY_COMPARED = 300
+MAX_CANDIDATES = 5
+POLL_SECONDS = 0.02
+
+Reach = Literal["wording", "costly", "all"]
+
+
+@dataclass(frozen=True, slots=True)
+class CacheHit:
+    entry_id: int
+    matched_query: str
+    # The id of the reply that stored the entry.
+    origin_id: str
+    age_seconds: float
+    # None for a hit on the wording.
+    cosine: float | None
+    search: SearchReply
+
+    @property
+    def match(self) -> str:
+        return "wording" if self.cosine is None else "semantic"
+
+
+@dataclass(frozen=True, slots=True)
+class SearchCache:
+    """The entries that one request may use. `reach` says which of them it may match by meaning."""
+
+    binding: Binding
+    settings: CacheSettings
+    reach: Reach
+    # Whether a stored question can later be matched by meaning.
+    keeps_vectors: bool = True
+
+    def look_up(self, question: str) -> CacheHit | None:
+        """Find an entry without counting it as served."""
+        return self.by_wording(question) or self._by_meaning(question)
+
+    def by_wording(self, question: str) -> CacheHit | None:
+        return self._read(self.binding.key_of(question), question, None)
+
+    def count(self, hit: CacheHit | None) -> None:
+        """Count a request that was served from the cache or, with None, had to search."""
+        match = hit.match if hit else "miss"
+        outcome = {name: int(name == match) for name in ("wording", "semantic", "miss")}
+        db.execute(SQL["count_lookup"], {**self._owner(), **outcome, "entry": hit.entry_id if hit else None})
+
+    def store(
+        self,
+        question: str,
+        search: SearchReply,
+        *,
+        reply_id: str,
+        user: str,
+        used_web: bool,
+        is_costly: bool,
+    ) -> None:
+        has_vector = self.keeps_vectors and can_be_verified(question)
+        entry = {
+            **self._owner(),
+            "key": self.binding.key_of(question),
+            "scope": self.binding.scope,
+            "revision": self.binding.revision,
+            "namespace": self.binding.namespace,
+            "query": question,
+            "user": user,
+            "reply_id": UUID(reply_id),
+            "used_web": used_web,
+            "result_count": len(search["results"]),
+            "search_ms": search["timings_ms"]["total"],
+            "payload": dump_json({**search, "timings_ms": {"total": 0.0}}).decode(),
+            "lifetime": lifetime(self.settings, question, used_web=used_web),
+            "vector": _vector_of(question) if has_vector else None,
+            "is_costly": is_costly,
+            "is_indexed": is_costly or self.reach == "all",
+        }
+        db.execute(SQL["write_entry"], entry)
+
+    @contextmanager
+    def turn_to_search(self, question: str, seconds: float) -> Iterator[None]:
+        """Wait, for at most `seconds`, while any process runs this same search. Then look again.
+
+        The claim is a row, because an advisory lock would need a session or a long transaction, and a
+        connection pooler allows neither. If the first search fails, those that waited all go ahead.
+        """
+        claim = {"key": self.binding.key_of(question), "seconds": seconds}
+        if db.execute(SQL["claim"], claim):
+            try:
+                yield
+            finally:
+                db.execute(SQL["release"], claim)
+            return
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and db.fetch(SQL["is_claimed"], claim):
+            time.sleep(POLL_SECONDS)
+        yield
+
+    def nearest_questions(self, vector: str) -> list[tuple[UUID, str, float]]:
+        """The keys, questions and cosines of the candidates, nearest first."""
+        return db.fetch(
+            SQL["nearest_questions"],
+            {
+                "scope": self.binding.scope,
+                "vector": vector,
+                "cosine": self.settings.candidate_cosine,
+                "only_costly": self.reach == "costly",
+                "exact": EXACTLY_COMPARED,
+                "limit": MAX_CANDIDATES,
+            },
+        )
+
+    def _by_meaning(self, question: str) -> CacheHit | None:
+        if self.reach == "wording" or not can_be_verified(question):
+            return None
+        for key, earlier, cosine in self.nearest_questions(_vector_of(question)):
+            if not find_difference(earlier, question, cosine) and (hit := self._read(key, question, cosine)):
+                return hit
+        return None
+
+    def _read(self, key: UUID, question: str, cosine: float | None) -> CacheHit | None:
+        for entry_id, query, origin, used_web, payload, age in db.fetch(SQL["read_entry"], {"key": key}):
+            # The entry's own expiry knows neither this question nor today's settings.
+            if age < lifetime(self.settings, question, used_web=used_web):
+                return CacheHit(entry_id, query, str(origin), round(age, 3), cosine, json.loads(payload))
+        return None
+
+    def _owner(self) -> dict[str, object]:
+        return {"collection": self.binding.collection_id, "audience": self.binding.audience}
+
+
+def _vector_of(question: str) -> str:
+    return HalfVector(get_embedder().embed_query(question)).to_text()

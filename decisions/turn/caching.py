@@ -1,0 +1,58 @@
+"""How a turn uses the search cache."""
+
+from dataclasses import asdict
+
+from atlas.llm import get_llm
+from decisions.cache.binding import bind
+from decisions.cache.policy import current_settings
+from decisions.cache.store import Reach, SearchCache
+from decisions.turn.request import TurnRequest
+from decisions.turn.sources import Found
+from decisions.web.providers import configured_providers, may_cache_web_results
+
+_LLM_STEPS = frozenset({"hyde", "expansion"})
+
+
+def cache_for(request: TurnRequest) -> SearchCache | None:
+    """The entries that this request may use, or None if it goes past the cache."""
+    if request.cache_mode == "off" or not (settings := current_settings()).enabled:
+        return None
+    if "web" in request.sources and not request.web_fallback and not may_cache_web_results():
+        return None
+    llm = get_llm()
+    binding = bind(
+        request.collection,
+        request.caller.key,
+        request.cache_namespace,
+        request.sources,
+        request.web_fallback,
+        asdict(request.options),
+        llm.identity if llm else None,
+        [provider.identity for provider in configured_providers()] if request.may_use_web else None,
+    )
+    return SearchCache(binding, settings, _reach(request), keeps_vectors=request.cache_mode != "exact")
+
+
+def may_be_costly(request: TurnRequest) -> bool:
+    """Whether the search could go to the web, the LLM or the reranker."""
+    options = request.options
+    allows_llm = options.use_hyde is not False or options.num_expands != 0
+    return request.may_use_web or options.rerank or (allows_llm and get_llm() is not None)
+
+
+def was_costly(found: Found) -> bool:
+    applied = set(found.search["strategy"]["applied"])
+    return found.used_web or "rerank" in applied or bool(applied & _LLM_STEPS and get_llm())
+
+
+def may_store(request: TurnRequest, cache: SearchCache, found: Found) -> bool:
+    """Failures and degraded results, which carry warnings, are searched for again."""
+    # A search reloads the state that it read. On a replica that lags, that is older than the binding.
+    is_current = request.collection is None or request.collection.state.revision == cache.binding.revision
+    return is_current and not found.search["warnings"] and (not found.used_web or may_cache_web_results())
+
+
+def _reach(request: TurnRequest) -> Reach:
+    if request.cache_mode == "semantic":
+        return "all"
+    return "costly" if request.cache_mode == "auto" and may_be_costly(request) else "wording"

@@ -1,0 +1,56 @@
+"""The shapes of the replies of `/retrieve` and `/chat`."""
+
+from typing import Literal, TypedDict
+
+from atlas.replies import Notice
+from decisions.engine.result import DecisionReply
+from search.replies import Hit, SearchReply
+
+Outcome = Literal["skipped", "found", "weak", "none"]
+AnswerMethod = Literal["llm", "extractive", "none"]
+
+
+class CacheInfo(TypedDict):
+    hit: bool
+    matched_query: str | None
+    age_seconds: float | None
+
+
+class Citation(TypedDict):
+    n: int
+    document_id: str
+    chunk_id: str
+    title: str
+    url: str | None
+    page: int | None
+    truncated: bool
+
+
+class RetrieveReply(TypedDict):
+    id: str
+    outcome: Outcome
+    decision: DecisionReply
+    search: SearchReply | None
+    cache: CacheInfo
+    context: str
+    citations: list[Citation]
+    warnings: list[Notice]
+    timings_ms: dict[str, float]
+
+
+class ChatRetrieval(TypedDict):
+    """What is known before the answer starts: the data of a stream's `retrieval` event."""
+
+    id: str
+    outcome: Outcome
+    search_results: list[Hit]
+    citations: list[Citation]
+    decision: DecisionReply
+    cache: CacheInfo
+    warnings: list[Notice]
+
+
+class ChatReply(ChatRetrieval):
+    response: str
+    answer_method: AnswerMethod
+    timings_ms: dict[str, float]

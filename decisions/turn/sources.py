@@ -1,0 +1,36 @@
+"""Runs a turn's search on its sources: a collection, the web, or both."""
+
+from dataclasses import dataclass, replace
+
+from atlas.replies import Stopwatch
+from decisions.turn.request import TurnRequest
+from decisions.web.combining import combine
+from decisions.web.service import search_web
+from search.pipeline.service import find
+from search.replies import SearchReply
+
+LOW_CONFIDENCE = ("low", "very_low")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    search: SearchReply
+    used_web: bool = False
+
+
+def search_sources(request: TurnRequest, query: str) -> Found:
+    collection, options = request.collection, request.options
+    if collection and not request.may_use_web:
+        return Found(find(collection, query, options, request.caller))
+    watch = Stopwatch()
+    local = None
+    if collection:
+        # The page is cut after merging, so the collection gives everything up to its end.
+        from_the_top = replace(options, offset=0, k=options.offset + options.k)
+        with watch.stage("collection"):
+            local = find(collection, query, from_the_top, request.caller)
+        is_enough = local["results"] and local["confidence"]["level"] not in LOW_CONFIDENCE
+        if request.web_fallback and is_enough:
+            return Found({**local, "results": local["results"][options.offset :]})
+    web = search_web(query, options, watch, is_alone=local is None)
+    return Found(combine(local, web, options, watch), used_web=True)

@@ -1,0 +1,1 @@
+"""Web search: asks the configured providers, and ranks their snippets like any other hit."""

@@ -1,0 +1,75 @@
+"""Asks every configured provider at once, under one deadline."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+
+from django.conf import settings
+
+from atlas.llm import run_parallel
+from atlas.replies import Notice, Stopwatch
+from decisions.web.pages import Page, merge_pages
+from decisions.web.providers import Answer, Provider, configured_providers
+from decisions.web.query import fit_query
+from decisions.web.ranking import Ranking, rank_pages
+from decisions.web.transport import TOO_SLOW, ProviderError
+from search.options import SearchOptions
+
+logger = logging.getLogger(__name__)
+_NOT_CONFIGURED = Notice(
+    code="web_not_configured",
+    message="The web was not searched: no provider is configured. Set ATLAS_SEARXNG_URL, "
+    "ATLAS_BRAVE_API_KEY, ATLAS_TAVILY_API_KEY or ATLAS_DDGS_BACKENDS.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class WebResults:
+    """Every page, ranked. No threshold has been applied."""
+
+    ranking: Ranking
+    warnings: list[Notice]
+
+
+def search_web(query: str, options: SearchOptions, watch: Stopwatch, *, is_alone: bool) -> WebResults:
+    """`is_alone` says that no collection is searched, so that nothing applies the options made for one."""
+    query = fit_query(query)
+    with watch.stage("web"):
+        pages, warnings = ask_providers(query)
+    with watch.stage("web_ranking"):
+        ranking = rank_pages(query, pages, options)
+    unused = ("filters", "use_hyde", "num_expands", "enable_graph_boost", "self_correct", "rerank")
+    if is_alone and (names := [name for name in unused if getattr(options, name)]):
+        message = f"Not applied to web results: {', '.join(names)}."
+        warnings.append(Notice(code="option_not_applied", message=message))
+    return WebResults(ranking, warnings)
+
+
+def ask_providers(query: str) -> tuple[list[Page], list[Notice]]:
+    providers = configured_providers()
+    if not providers:
+        return [], [_NOT_CONFIGURED]
+    timeout = settings.ATLAS_WEB_SEARCH_TIMEOUT
+    calls = {provider.name: partial(_ask, provider, query, timeout) for provider in providers}
+    found, warnings = {}, []
+    for name, answer in run_parallel(calls, timeout).items():
+        if isinstance(answer, Answer):
+            found[name] = answer.pages
+            if answer.shortfall:
+                warnings.append(Notice(code="web_provider_degraded", message=f"{name}: {answer.shortfall}"))
+        else:
+            cause = str(answer) if isinstance(answer, ProviderError) else TOO_SLOW
+            logger.warning("The web provider %s failed: %s", name, cause)
+            warnings.append(Notice(code="web_provider_failed", message=f"{name}: {cause}"))
+    return merge_pages(found), warnings
+
+
+def _ask(provider: Provider, query: str, timeout: float) -> Answer | ProviderError:
+    try:
+        return provider.search(query, timeout)
+    except ProviderError as error:
+        return error
+    except Exception as error:
+        # One provider's surprise must not cost the others' results.
+        logger.exception("The web provider %s raised an unexpected error.", provider.name)
+        return ProviderError(f"it failed unexpectedly ({type(error).__name__}).")
