@@ -7,8 +7,10 @@ from typing import Any
 
 from atlas.replies import Notice
 from atlas.text import count_of
-from search.files.errors import AmbiguousFile, EmptyFile
+from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
 
+MAX_COLUMNS = 2000
+MAX_CELLS = 10_000_000
 _ROWS_SAMPLED = 50
 _HEADER_LOOKAHEAD = 8
 _FIGURE = re.compile(r"[-+$€£]?\s?\d[\d.,/: -]*[%€]?")
@@ -17,6 +19,10 @@ _UNIT = re.compile(r"[(\[].{1,12}[)\]]|[^\w\s]{1,2}|°?[^\W\d]{1,3}[²³]?(/\w{1
 
 # A row's line in the file, and its cells: trimmed text, or a spreadsheet's own values. Empty is "".
 GridRow = tuple[int, list[Any]]
+
+
+class MissingHeader(AmbiguousFile):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,8 @@ def table_from_grid(
     if delimiter:
         _check_widths(header, body, delimiter, warnings)
     names = _name_columns(header, body)
+    if len(names) > MAX_COLUMNS or len(names) * len(body) > MAX_CELLS:
+        raise UnreadableFile(f"A table may have {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Split it.")
     records = [
         Row(line, {name: cells[at] if at < len(cells) else "" for at, name in names.items()})
         for line, cells in body
@@ -105,7 +113,7 @@ def _find_header(rows: Sequence[GridRow], expected: set[str]) -> int:
     line, header = rows[start][0], filled[start]
     has_sentence = any(re.search(r"\w+ \w+ .*\w\.$|.{150}", str(cell)) for cell in header)
     if not known[start] and (_is_figure(header[0]) or has_sentence):
-        raise AmbiguousFile(f"Line {line} looks like data, not like column names. Add a header row above it.")
+        raise MissingHeader(f"Line {line} looks like data, not like column names. Add a header row above it.")
     return start
 
 

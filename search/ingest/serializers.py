@@ -1,5 +1,6 @@
 """What a caller may send as documents, and the limits on it."""
 
+from dataclasses import replace
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -8,6 +9,10 @@ from rest_framework import serializers
 from atlas.api.json import dump_json
 from atlas.api.serializers import BoundedListField, ChoiceField, IdField, StrictSerializer, TextField
 from atlas.text import clean_json, nests_deeper_than
+from search.files.errors import UnreadableFile
+from search.files.formats import is_html_page
+from search.files.prose.html import read_html
+from search.files.prose.markdown import read_markdown
 from search.ingest.documents import NewDocument
 from search.models.documents import MAX_ID_LENGTH
 from search.options import FiltersField
@@ -15,6 +20,7 @@ from search.options import FiltersField
 MAX_DOCUMENTS = 10_000
 MAX_TEXT_CHARS = 10_000_000
 MAX_TITLE_CHARS = 1000
+MAX_URL_CHARS = 4096
 MAX_METADATA_BYTES = 64 * 1024
 MAX_METADATA_DEPTH = 8
 MAX_DELETED_IDS = 100_000
@@ -36,13 +42,17 @@ class DocumentSerializer(StrictSerializer):
     id = IdField(required=False, max_length=MAX_ID_LENGTH, help_text="Default: a hash of the content.")
     title = TextField(required=False, allow_blank=True, max_length=MAX_TITLE_CHARS)
     text = TextField(allow_blank=True, max_length=MAX_TEXT_CHARS)
-    format = ChoiceField(["text", "markdown"], required=False, help_text="Default: told from the text.")
-    url = TextField(required=False, allow_blank=True, max_length=4096)
+    format = ChoiceField(
+        ["text", "markdown", "html"],
+        required=False,
+        help_text="Default: told from the text. HTML is stored as Markdown, without its navigation.",
+    )
+    url = TextField(required=False, allow_blank=True, max_length=MAX_URL_CHARS)
     metadata = MetadataField(required=False)
 
     def to_internal_value(self, data: Any) -> NewDocument:
         try:
-            return NewDocument(**super().to_internal_value(data))
+            return self._converted(NewDocument(**super().to_internal_value(data)))
         except serializers.ValidationError as error:
             name = data.get("id") if isinstance(data, dict) else None
             if not isinstance(name, str | int) or not isinstance(error.detail, dict):
@@ -52,6 +62,27 @@ class DocumentSerializer(StrictSerializer):
                 for field, causes in error.detail.items()
             }
             raise serializers.ValidationError(named) from None
+
+    def _converted(self, document: NewDocument) -> NewDocument:
+        """Marked-up text supplies the title, URL and metadata that the caller left out."""
+        is_html = document.format == "html" or (not document.format and is_html_page(document.text))
+        if not is_html and document.format != "markdown":
+            return document
+        try:
+            article = (read_html if is_html else read_markdown)(document.text)
+            metadata = self.fields["metadata"].run_validation({**article.metadata, **document.metadata})
+        except UnreadableFile as error:
+            raise serializers.ValidationError({"text": [error.message]}) from None
+        except serializers.ValidationError as error:
+            raise serializers.ValidationError({"metadata": error.detail}) from None
+        return replace(
+            document,
+            text=article.text,
+            format=article.format,
+            title=document.title or article.title[:MAX_TITLE_CHARS],
+            url=document.url or article.url[:MAX_URL_CHARS],
+            metadata=metadata,
+        )
 
 
 class UpsertSerializer(StrictSerializer):

@@ -1,0 +1,77 @@
+"""Tells a web page's content from its menus, banners and footers."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+_NEVER_CONTENT = (
+    "script, style, noscript, template, svg, canvas, iframe, object, select, input, textarea, dialog, nav, "
+    "[hidden]:not([hidden=until-found]):not([role=tabpanel]), [role=navigation], [role=search], [role=banner], "
+    "[role=contentinfo], [role=dialog], [role=menu], [role=menubar], .headerlink, .hash-link, .mw-editsection, "
+    ".linenos, .sr-only, .visually-hidden"
+)
+_FURNITURE_NAME = re.compile(
+    r"(?:^|\s)(?:(?:site|page|main|top|left|right|side|global|md|sphinx)[-_]?)?"
+    r"(?:nav(?:bar|igation|header|footer|links)?|menu|sidebar|breadcrumbs?|footer|toc|toctree-wrapper|pagination"
+    r"|skip[-_]?(?:link|nav|to[-\w]*)|cookies?[-_]?(?:banner|notice|consent|bar)|(?:social|share)[-_](?:links|buttons))"
+    r"(?:\s|$)",
+    re.IGNORECASE,
+)
+_PERMALINK_SIGNS = {"#", "¶", "§", "🔗"}
+
+
+def find_content(page: LexborHTMLParser) -> LexborNode | None:
+    """Remove the furniture from the page, and return the element that holds the rest."""
+    if page.body is None:
+        return None
+    _remove(page.body.css(_NEVER_CONTENT), page.body)
+    root = _main_element(page.body)
+    size = _size(root)
+    doomed = [link for link in root.css("a[href^='#']") if link.text().strip() in _PERMALINK_SIGNS]
+    # A button that opens an answer holds the question.
+    doomed += root.css("button:not([aria-expanded]):not(h2 *, h3 *, h4 *, dt *, summary *)")
+    for node in root.css("header, footer, aside, div, ul, ol, table, p, a, section"):
+        if _is_furniture(node, size, in_main=root.tag != "body"):
+            doomed.append(node)
+    _remove(doomed, root)
+    return root
+
+
+def _main_element(body: LexborNode) -> LexborNode:
+    mains = [node for node in body.css("main, [role=main]") if _size(node)]
+    return max(mains, key=_size, default=body)
+
+
+def _is_furniture(node: LexborNode, page_size: int, *, in_main: bool) -> bool:
+    attributes = node.attributes
+    if re.search(r"display:\s*none", attributes.get("style") or ""):
+        return _link_share(node) > 0.5
+    if node.tag in ("header", "footer", "aside"):
+        if in_main or node.css_matches(":is(article, section, blockquote, figure) > *"):
+            return _link_share(node) > 0.5 and not node.css_first("h1, h2")
+        return not (node.tag == "header" and node.css_first("h1") and _link_share(node) < 0.5)
+    if _FURNITURE_NAME.search(f"{attributes.get('class') or ''} {attributes.get('id') or ''}"):
+        # A restaurant's menu and a wrapper named for its sidebar are content: mostly not links, and large.
+        return _link_share(node) > 0.5 or (_size(node) < page_size / 2 and not node.css_first("h1, h2"))
+    # Older pages mark nothing, and put a list of links straight into the body.
+    is_outermost = node.parent is not None and node.parent.tag == "body"
+    return (
+        is_outermost
+        and len(node.css("a[href]")) > 2
+        and _link_share(node) > 0.9
+        and _size(node) < page_size / 2
+    )
+
+
+def _size(node: LexborNode) -> int:
+    return len("".join(node.text().split()))
+
+
+def _link_share(node: LexborNode) -> float:
+    return sum(map(_size, node.css("a[href]"))) / max(_size(node), 1)
+
+
+def _remove(nodes: list[LexborNode], root: LexborNode) -> None:
+    for node in nodes:
+        if node.mem_id != root.mem_id:
+            node.decompose(recursive=False)

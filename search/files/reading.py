@@ -1,0 +1,206 @@
+"""Reads a file of any supported format into the documents that it holds."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from rest_framework.serializers import ValidationError
+
+from atlas.api.serializers import invalid_input
+from atlas.replies import Notice
+from atlas.text import count_of
+from search.files.archives import gunzip
+from search.files.decoding import decode_text
+from search.files.delimited import read_delimited
+from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
+from search.files.formats import find_format, strip_extensions
+from search.files.options import ReadOptions
+from search.files.prose.article import Article
+from search.files.prose.html import declared_encoding, read_html
+from search.files.prose.markdown import read_markdown
+from search.files.prose.pdf import read_pdf
+from search.files.prose.rst import read_rst
+from search.files.rows.json_records import read_json
+from search.files.rows.records import EXPECTED_NAMES, Columns, MissingColumn, Record, table_records
+from search.files.tables import MissingHeader, table_from_grid
+from search.ingest.documents import NewDocument
+from search.ingest.serializers import MAX_TITLE_CHARS, DocumentSerializer
+
+# Raise this when a reader's output changes, so that files which are skipped as unchanged are read again.
+READER_VERSION = 1
+_STARTS_AS_HTML = re.compile(
+    r"<(p|div|h[1-6]|ul|ol|table|section|article)[ >].*</\w+>", re.DOTALL | re.IGNORECASE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class FileLabels:
+    """What the caller says about a file. Each wins over what the file says, except over a row's own cells."""
+
+    id: str
+    title: str = ""
+    url: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class FileContent:
+    documents: list[NewDocument]
+    warnings: list[Notice]
+    columns: Columns | None = None
+
+
+def read_file(name: str, data: bytes, labels: FileLabels, options: ReadOptions) -> FileContent:
+    """Raises `UnreadableFile` with the cause. A file never gives an empty document, or none."""
+    if data.startswith(b"\x1f\x8b"):
+        data = gunzip(data)
+    if not data.strip():
+        raise EmptyFile("The file is empty.")
+    format = find_format(name, data, options.format)
+    warnings: list[Notice] = []
+    if format in ("csv", "tsv", "xlsx", "json", "jsonl"):
+        records, columns = _read_records(format, data, options, warnings)
+        return FileContent(_row_documents(records, labels, options, warnings), warnings, columns)
+    article = _read_article(format, data, options, warnings)
+    if not article.text.strip():
+        raise EmptyFile(
+            "The file has no text" + (" outside its navigation and scripts." if format == "html" else ".")
+        )
+    fields = {
+        "id": labels.id,
+        "title": labels.title
+        or article.title[:MAX_TITLE_CHARS]
+        or strip_extensions(PurePosixPath(name).name),
+        "url": labels.url or article.url,
+        "metadata": {**article.metadata, **labels.metadata},
+    }
+    checked = _checked(DocumentSerializer(), {**fields, "text": article.text, "format": "text"}, "")
+    return FileContent([replace(checked, format=article.format)], warnings + article.warnings)
+
+
+def _read_article(format: str, data: bytes, options: ReadOptions, warnings: list[Notice]) -> Article:
+    if format == "pdf":
+        return read_pdf(data)
+    if format == "docx":
+        # Imported here, like the spreadsheet reader, to keep lxml out of processes that only search.
+        from search.files.prose.word import read_docx
+
+        return read_docx(data)
+    declared = declared_encoding(data) if format == "html" else ""
+    text = decode_text(data, warnings, options.encoding, declared=declared)
+    text = "\n".join(line.rstrip(" \t") for line in text.split("\n")).strip("\n")
+    readers: dict[str, Callable[[str], Article]] = {
+        "html": read_html,
+        "markdown": read_markdown,
+        "rst": read_rst,
+    }
+    return readers[format](text) if format in readers else Article(text, format="text")
+
+
+def _read_records(
+    format: str, data: bytes, options: ReadOptions, warnings: list[Notice]
+) -> tuple[list[Record], Columns]:
+    expected = (*EXPECTED_NAMES, *options.named_columns)
+    if format == "xlsx":
+        return _read_workbook(data, options, expected, warnings)
+    if format in ("json", "jsonl"):
+        table = read_json(decode_text(data, warnings, options.encoding), options)
+        return table_records(table, options, typed=True)
+    table = read_delimited(data, expected=expected, encoding=options.encoding, delimiter=options.delimiter)
+    result = table_records(table, options)
+    warnings += table.warnings
+    return result
+
+
+def _read_workbook(
+    data: bytes, options: ReadOptions, expected: tuple[str, ...], warnings: list[Notice]
+) -> tuple[list[Record], Columns]:
+    from search.files.rows.spreadsheet import read_sheets
+
+    grids = {name: grid for name, grid in read_sheets(data, options.sheet, warnings).items() if grid}
+    sheets: dict[str, tuple[list[Record], Columns]] = {}
+    failures: list[UnreadableFile] = []
+    for name, grid in grids.items():
+        notes: list[Notice] = []
+        try:
+            sheets[name] = table_records(table_from_grid(grid, notes, expected=expected), options)
+        except UnreadableFile as error:
+            failures.append(type(error)(f"Sheet '{name}': {error.message}"))
+            # A cover page or a list of notes is no table, and does not spoil the sheets that are.
+            if not isinstance(error, EmptyFile | MissingHeader | MissingColumn):
+                raise failures[-1] from None
+            notes = [{"code": "sheet_skipped", "message": f"Skipped. {error.message}"}]
+        warnings += [{**note, "message": f"Sheet '{name}': {note['message']}"} for note in notes]
+    if not sheets:
+        raise failures[0] if failures else EmptyFile("The workbook is empty.")
+    records, columns = next(iter(sheets.values()))
+    if len(sheets) > 1:
+        records = [_on_sheet(record, name, options) for name, (rows, _) in sheets.items() for record in rows]
+    return records, columns
+
+
+def _on_sheet(record: Record, sheet: str, options: ReadOptions) -> Record:
+    return replace(
+        record,
+        place=f"{record.place} of sheet '{sheet}'",
+        serial=f"{sheet}!{record.serial}",
+        id=f"{sheet}!{record.id}" if record.id and options.qualify_ids else record.id,
+        metadata={"sheet": sheet, **record.metadata},
+    )
+
+
+def _row_documents(
+    records: list[Record], labels: FileLabels, options: ReadOptions, warnings: list[Notice]
+) -> list[NewDocument]:
+    filled = [record for record in records if record.text or record.title]
+    if not filled:
+        raise EmptyFile("No row has any text or title. Name the column with the text_columns option.")
+    if len(filled) < len(records):
+        first = next(record.place for record in records if not (record.text or record.title))
+        message = (
+            f"Skipped {count_of(len(records) - len(filled), 'row')} with no text or title, first {first}."
+        )
+        warnings.append({"code": "rows_skipped", "message": message})
+    serializer = DocumentSerializer()
+    documents, places = [], {}
+    for record in filled:
+        name = (
+            record.id
+            if record.id and not options.qualify_ids
+            else f"{labels.id}#{record.id or record.serial}"
+        )
+        if name in places:
+            raise AmbiguousFile(
+                f"The id '{name[:80]}' is on {places[name]} and on {record.place}. Name a column of unique values "
+                "with the id_column option or, if only sheets share ids, set qualify_ids."
+            )
+        places[name] = record.place
+        documents.append(
+            _checked(serializer, {"id": name, **_row_fields(record, labels)}, f"On {record.place}, ")
+        )
+    return documents
+
+
+def _row_fields(record: Record, labels: FileLabels) -> dict[str, Any]:
+    metadata = dict(record.metadata)
+    # A record in the shape that the documents route takes keeps that meaning.
+    if isinstance(metadata.get("metadata"), dict):
+        metadata |= metadata.pop("metadata")
+    is_declared = metadata.get("format") in ("text", "markdown", "html")
+    format = metadata.pop("format") if is_declared else "html" if _STARTS_AS_HTML.match(record.text) else None
+    return {
+        "title": record.title[:MAX_TITLE_CHARS] or labels.title,
+        "text": record.text,
+        "format": format,
+        "url": record.url or labels.url,
+        "metadata": {**metadata, **labels.metadata},
+    }
+
+
+def _checked(serializer: DocumentSerializer, fields: dict[str, Any], place: str) -> NewDocument:
+    try:
+        return serializer.run_validation(fields)
+    except ValidationError as error:
+        raise UnreadableFile(f"{place}{invalid_input(error.detail).message}") from None

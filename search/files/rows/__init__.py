@@ -1,0 +1,1 @@
+"""Readers for files whose rows become documents."""

@@ -1,0 +1,100 @@
+"""Reads JSON and JSON Lines, in the shapes that exports have."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from atlas.api.json import MAX_NESTING
+from atlas.text import nests_deeper_than
+from search.files.decoding import tidy_text
+from search.files.delimited import without_fence
+from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
+from search.files.options import ReadOptions
+from search.files.rows.records import EXPECTED_NAMES, TEXT_NAMES
+from search.files.tables import MAX_COLUMNS, Row, Table, column_key, find_column
+
+_LIST_NAMES = ("documents", "data", "items", "records", "results", "rows", "entries", "articles")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]|//.*)*")
+
+
+def read_json(text: str, options: ReadOptions) -> Table:
+    values = list(_values(without_fence(text)))
+    if len(values) == 1:
+        values = _records_in(values[0], options)
+    known = {column_key(name) for name in (*EXPECTED_NAMES, *options.named_columns)}
+    spellings: dict[str, str] = {}
+
+    def spelt(name: str) -> str:
+        """Records that spell `title` in different ways still share one column."""
+        return spellings.setdefault(column_key(name), name) if column_key(name) in known else name
+
+    rows = []
+    for number, value in enumerate(values, start=1):
+        if not isinstance(value, dict | str):
+            raise UnreadableFile(f"Record {number} is neither an object nor a string.")
+        fields = value if isinstance(value, dict) else {"text": value}
+        rows.append(Row(number, {spelt(name): _tidy(inner) for name, inner in fields.items()}))
+    columns = list(dict.fromkeys(name for row in rows for name in row.cells))
+    if not columns:
+        raise EmptyFile("The JSON holds no records.")
+    if len(columns) > MAX_COLUMNS:
+        raise UnreadableFile(
+            f"The records have {len(columns):,} different keys, and may have {MAX_COLUMNS:,}."
+        )
+    return Table(columns, rows)
+
+
+def _values(text: str) -> Iterator[Any]:
+    # Python writes NaN for a missing number.
+    decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False)
+    too_deep = UnreadableFile(f"The JSON nests deeper than {MAX_NESTING} levels.")
+    position = 0
+    while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, gap.end())
+        except ValueError as error:
+            raise UnreadableFile(f"This is not valid JSON. {error}.") from None
+        except RecursionError:
+            raise too_deep from None
+        if nests_deeper_than(value, MAX_NESTING):
+            raise too_deep
+        yield value
+
+
+def _finite(literal: str) -> float | None:
+    return float(literal) if math.isfinite(float(literal)) else None
+
+
+def _records_in(value: Any, options: ReadOptions) -> list[Any]:
+    """A list, an object that wraps one, an object of records by id, or a single record."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    text_key = find_column(list(value), options.text_columns or TEXT_NAMES)
+    wrapper = find_column([name for name in value if isinstance(value[name], list)], _LIST_NAMES)
+    if wrapper and (not text_key or column_key(text_key) == "description"):
+        return value[wrapper]
+    if text_key and not _is_records(value[text_key]):
+        return [value]
+    lists = [name for name, inner in value.items() if _is_records(inner)]
+    if len(lists) > 1:
+        raise AmbiguousFile(
+            f"The JSON holds several lists of records ({', '.join(lists[:5])}). Save each as a file."
+        )
+    if lists:
+        return value[lists[0]]
+    if value and all(isinstance(inner, dict) for inner in value.values()):
+        if len(value) == 1 and (wrapper := find_column(list(value), _LIST_NAMES)):
+            return _records_in(value[wrapper], options)
+        return [{"id": name, **inner} for name, inner in value.items()]
+    return [value]
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _tidy(value: Any) -> Any:
+    """Escapes can hide what decoding would have tidied."""
+    return tidy_text(value).strip() if isinstance(value, str) else value

@@ -1,0 +1,168 @@
+"""Turns rows into documents: finds the id, title, text and URL, and keeps the rest as metadata."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from atlas.errors import suggest
+from search.files.errors import UnreadableFile
+from search.files.options import ReadOptions
+from search.files.rows.values import as_text, type_columns
+from search.files.tables import Row, Table, column_key, find_column
+
+ID_NAMES = ("id", "document id", "doc id", "external id", "uuid")
+# These often identify a row, but not always: they count only if no two rows share a value.
+_LIKELY_ID_NAMES = ("uid", "identifier", "sku", "slug", "key")
+TITLE_NAMES = (
+    "title",
+    "question",
+    "subject",
+    "headline",
+    "heading",
+    "name",
+    "titel",
+    "titre",
+    "título",
+    "frage",
+)
+TEXT_NAMES = ("text", "content", "body", "page content", "answer", "description", "contents", "passage")
+TEXT_NAMES_RARER = (
+    "abstract",
+    "summary",
+    "message",
+    "details",
+    "inhalt",
+    "antwort",
+    "beschreibung",
+    "texte",
+    "texto",
+)
+URL_NAMES = ("url", "link", "permalink", "href")
+EXPECTED_NAMES = (*ID_NAMES, *TITLE_NAMES, *TEXT_NAMES, *TEXT_NAMES_RARER, *URL_NAMES)
+_PROSE_CHARS = 30
+_LONG_PROSE_CHARS = 200
+
+
+class MissingColumn(UnreadableFile):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """`place` says where it is in the file, for messages. `serial` stands in for a missing id."""
+
+    place: str
+    serial: str
+    id: str
+    title: str
+    text: str
+    url: str
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """With no `text` column, the text lists each row's values by name."""
+
+    id: str | None
+    title: str | None
+    text: list[str]
+    url: str | None
+
+
+def table_records(table: Table, options: ReadOptions, *, typed: bool = False) -> tuple[list[Record], Columns]:
+    """`typed` cells come from JSON and are kept as they are."""
+    columns = _choose_columns(table, options)
+    others = [
+        name for name in table.columns if name not in (columns.id, columns.title, columns.url, *columns.text)
+    ]
+    if typed:
+        values = [
+            {name: row.cells[name] for name in others if row.cells.get(name) is not None}
+            for row in table.rows
+        ]
+    else:
+        values = type_columns(table, others, options)
+    records = []
+    for number, (row, metadata) in enumerate(zip(table.rows, values, strict=True), start=1):
+        text = (
+            _text(row, columns.text)
+            if columns.text
+            else _describe({columns.id: _cell(row, columns.id), **metadata})
+        )
+        name, title, url = (_cell(row, column) for column in (columns.id, columns.title, columns.url))
+        if not typed and re.fullmatch(r"\d[.,]\d+E\+\d\d", name):
+            raise UnreadableFile(
+                f"The id '{name}' on line {row.line} was rounded by a spreadsheet. Format the column as text."
+            )
+        place = f"record {number}" if typed else f"line {row.line}"
+        records.append(Record(place, str(number), name, " ".join(title.split()), text, url, metadata))
+    return records, columns
+
+
+def _choose_columns(table: Table, options: ReadOptions) -> Columns:
+    named = {name: _require(table, name) for name in options.named_columns}
+    free = [column for column in table.columns if column not in named.values() and _values(table, column)]
+
+    def take(given: str, names: Sequence[str], candidates: Sequence[str]) -> str | None:
+        column = named.get(given) or find_column([one for one in candidates if one in free], names)
+        if column in free:
+            free.remove(column)
+        return column
+
+    plain = [name for name in free if not any(isinstance(row.cells.get(name), dict) for row in table.rows)]
+    # A first column such as `ticket_id` identifies its rows. A later one points at something else.
+    likely = [
+        *_LIKELY_ID_NAMES,
+        *(name for name in table.columns[:1] if re.search(r"[ _-]id$|[a-z]Id$", name)),
+    ]
+    unique = [
+        name for name in plain if column_key(name) in map(column_key, likely) and _is_unique(table, name)
+    ]
+    id_column = take(options.id_column, ID_NAMES, plain) or take("", likely, unique)
+    title = take(options.title_column, TITLE_NAMES, plain)
+    url = take(options.url_column, URL_NAMES, plain)
+    if options.text_columns:
+        return Columns(id_column, title, [named[name] for name in options.text_columns], url)
+    known = take("", (*TEXT_NAMES, *TEXT_NAMES_RARER), free)
+    prose = [name for name in free if _is_prose(table, name, _LONG_PROSE_CHARS if known else _PROSE_CHARS)]
+    return Columns(id_column, title, [known, *prose] if known else prose, url)
+
+
+def _require(table: Table, name: str) -> str:
+    if column := table.find_column([name]):
+        return column
+    raise MissingColumn(f"There is no column '{name}'. {suggest(name, table.columns[:50])}")
+
+
+def _values(table: Table, column: str) -> list[Any]:
+    return [cell for row in table.rows if (cell := row.cells.get(column)) not in ("", None)]
+
+
+def _is_unique(table: Table, column: str) -> bool:
+    return len(set(map(str, _values(table, column)))) == len(table.rows)
+
+
+def _is_prose(table: Table, column: str, length: int) -> bool:
+    texts = [cell for cell in _values(table, column) if isinstance(cell, str)]
+    worded = [text for text in texts if " " in text or not text.isascii()]
+    return bool(texts) and sum(map(len, worded)) >= length * len(texts)
+
+
+def _cell(row: Row, column: str | None) -> str:
+    return _describe(row.cells.get(column)) if column else ""
+
+
+def _text(row: Row, columns: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, (_cell(row, column) for column in columns)))
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, dict):
+        lines = ((name, _describe(inner)) for name, inner in value.items())
+        return "\n".join(f"{name}: {text}" for name, text in lines if text)
+    if isinstance(value, list):
+        parts = list(filter(None, map(_describe, value)))
+        return ("\n\n" if any(len(part) > 40 or "\n" in part for part in parts) else ", ").join(parts)
+    return "" if value is None else as_text(value).strip()
