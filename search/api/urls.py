@@ -4,6 +4,7 @@ from django.urls.converters import StringConverter
 from atlas.api.routing import route
 from search.api.collections import CollectionsView, CollectionView
 from search.api.documents import DeleteView, DocumentsView, DocumentView
+from search.api.files import FilesView
 from search.api.search import SearchView
 
 
@@ -20,6 +21,7 @@ urlpatterns = [
     *route("collections/<str:name>", CollectionView),
     *route("collections/<str:name>/search", SearchView),
     *route("collections/<str:name>/delete", DeleteView),
+    *route("collections/<str:name>/files", FilesView),
     *route("collections/<str:name>/documents", DocumentsView),
     # A trailing slash here is part of the id.
     path("collections/<str:name>/documents/<text:id>", DocumentView.as_view()),

@@ -21,3 +21,15 @@ class AmbiguousFile(UnreadableFile):
 
 class EmptyFile(UnreadableFile):
     code = "empty_file"
+
+
+class IdTaken(UnreadableFile):
+    code = "id_taken"
+    status = 409
+
+    @classmethod
+    def by(cls, document_id: str, other_file: str) -> "IdTaken":
+        return cls(
+            f"The id '{document_id[:80]}' is also in '{other_file}'. "
+            "To keep both, set the qualify_ids option, which puts the file's id before each row's."
+        )

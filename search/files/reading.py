@@ -174,7 +174,7 @@ def _row_documents(
         if name in places:
             raise AmbiguousFile(
                 f"The id '{name[:80]}' is on {places[name]} and on {record.place}. Name a column of unique values "
-                "with the id_column option or, if only sheets share ids, set qualify_ids."
+                "with the id_column option or, if only sheets share ids, set the qualify_ids option."
             )
         places[name] = record.place
         documents.append(

@@ -1,6 +1,7 @@
 from search.models.collections import Collection, Grant, IndexState
 from search.models.curation import Pin, SavedQuestion, SynonymSet
 from search.models.documents import Chunk, Document, PendingChunk
+from search.models.files import FileDocument, SourceFile
 from search.models.graph import Entity, EntityName, Mention, Relation
 from search.models.index import ChunkVector, FreeOrdinal, PostingBlock
 
@@ -11,6 +12,7 @@ __all__ = [
     "Document",
     "Entity",
     "EntityName",
+    "FileDocument",
     "FreeOrdinal",
     "Grant",
     "IndexState",
@@ -20,5 +22,6 @@ __all__ = [
     "PostingBlock",
     "Relation",
     "SavedQuestion",
+    "SourceFile",
     "SynonymSet",
 ]

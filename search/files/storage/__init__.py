@@ -1,0 +1,1 @@
+"""Writes files' documents to a collection, and remembers which file each came from."""

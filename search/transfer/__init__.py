@@ -1,0 +1,1 @@
+"""Moves a collection between installations, vectors included."""

@@ -1,0 +1,63 @@
+"""The export format: gzipped JSON Lines. A header, then `[kind, row]` lines in the order of `PARTS`, then an end.
+
+Changing a field here changes the format: raise `VERSION`, and keep reading the earlier ones.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from django.db.models import Model
+
+from atlas.text import count_of
+from search import models
+
+FORMAT = "atlas-collection"
+VERSION = 1
+SETTINGS = (
+    "description",
+    "embedding_model",
+    "language",
+    "search_method",
+    "similarity_mode",
+    "min_similarity_score",
+    "compromise_enabled",
+    "reduction_step",
+    "min_threshold",
+    "max_results",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """`links` names the part whose `id` a field holds. Ids are given anew on import; ordinals are kept."""
+
+    model: type[Model]
+    fields: str
+    links: dict[str, str] = field(default_factory=dict)
+
+
+PARTS = {
+    "document": Part(
+        models.Document,
+        "id external_id title text format url metadata content_hash sync_id generation created_at updated_at",
+    ),
+    "chunk": Part(
+        models.Chunk, "id document_id ordinal position start text headings page lead", {"document_id": "document"}
+    ),
+    "pending": Part(models.PendingChunk, "chunk_id needs_vector", {"chunk_id": "chunk"}),
+    # In the file, `embedding` is base64 of big-endian 16-bit floats.
+    "vector": Part(models.ChunkVector, "ordinal generation embedding"),
+    "free_ordinal": Part(models.FreeOrdinal, "ordinal"),
+    "mention": Part(models.Mention, "key is_title ordinal name"),
+    "relation": Part(models.Relation, "source type target source_key target_key ordinal"),
+    "entity_name": Part(models.EntityName, "name aliases"),
+    "synonyms": Part(models.SynonymSet, "phrases"),
+    "pin": Part(models.Pin, "question document_id user"),
+    "saved_question": Part(models.SavedQuestion, "question expected_ids user"),
+    "file": Part(models.SourceFile, "id file_id location fingerprint document_count"),
+    "file_document": Part(models.FileDocument, "document_id file_id content_hash", {"file_id": "file"}),
+}
+
+
+def describe_counts(counts: Counter[str]) -> str:
+    return ", ".join(count_of(counts[kind], kind) for kind in ("document", "chunk", "vector"))
