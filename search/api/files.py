@@ -81,8 +81,12 @@ def _per_file(child: serializers.Field, help_text: str) -> BoundedListField:
 
 class UploadSerializer(ReadOptionsSerializer):
     file = BoundedListField(child=FileField(), allow_empty=False, max_length=MAX_FILES)
-    id = _per_file(IdField(allow_blank=True, max_length=MAX_ID_LENGTH), "One for each file. Default: its name.")
-    title = _per_file(TextField(allow_blank=True, max_length=MAX_TITLE_CHARS), "One for all, or one for each.")
+    id = _per_file(
+        IdField(allow_blank=True, max_length=MAX_ID_LENGTH), "One for each file. Default: its name."
+    )
+    title = _per_file(
+        TextField(allow_blank=True, max_length=MAX_TITLE_CHARS), "One for all, or one for each."
+    )
     url = _per_file(TextField(allow_blank=True, max_length=MAX_URL_CHARS), "One for all, or one for each.")
     metadata = _per_file(MetadataTextField(), "A JSON object: one for all, or one for each.")
     sync_id = IdField(required=False, max_length=256, help_text="Marks the documents as seen in this run.")
@@ -94,7 +98,9 @@ class UploadSerializer(ReadOptionsSerializer):
             if name != "id" and len(attrs.get(name, ())) == 1:
                 attrs[name] *= count
             if name in attrs and len(attrs[name]) != count:
-                cause = f"There are {len(attrs[name])} of these for {count} files. Send one for each, in order."
+                cause = (
+                    f"There are {len(attrs[name])} of these for {count} files. Send one for each, in order."
+                )
                 raise serializers.ValidationError({name: [cause]})
         return attrs
 
@@ -103,7 +109,9 @@ class FilesView(AtlasView):
     write_methods = ("POST",)
     parser_classes = [UploadParser]
 
-    @extend_schema(request=UploadSerializer, responses={200: schema_of(UploadReply), 207: schema_of(UploadReply)})
+    @extend_schema(
+        request=UploadSerializer, responses={200: schema_of(UploadReply), 207: schema_of(UploadReply)}
+    )
     def post(self, request: Request, name: str) -> Response:
         """Add or replace files. The status is 207 when some were stored and `failed` lists the others."""
         collection = get_collection(name, self.key)

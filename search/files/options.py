@@ -49,13 +49,17 @@ class ReadOptionsSerializer(StrictSerializer):
         required=False, help_text="Make each row's id FILE#ID, for files that use the same ids."
     )
     sheet = _text_option("The one sheet of a workbook to read.")
-    decimal = ChoiceField(["point", "comma"], required=False, help_text="The decimal mark, where 1,234 is ambiguous.")
+    decimal = ChoiceField(
+        ["point", "comma"], required=False, help_text="The decimal mark, where 1,234 is ambiguous."
+    )
     date_order = ChoiceField(
         ["dmy", "mdy"], required=False, help_text="Day or month first, where 01/02/2024 is ambiguous."
     )
     delimiter = _text_option("The character between cells, or 'tab'.")
     encoding = _text_option("The encoding of text that is not Unicode, such as windows-1251.")
-    format = ChoiceField(list(EXTENSIONS), required=False, help_text="The format, whatever the extension says.")
+    format = ChoiceField(
+        list(EXTENSIONS), required=False, help_text="The format, whatever the extension says."
+    )
 
     def validate_text_columns(self, value: str) -> tuple[str, ...]:
         return tuple(name.strip() for name in value.split(",") if name.strip())

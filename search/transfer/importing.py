@@ -54,7 +54,9 @@ def _read_header(path: Path, lines: Iterator[Any]) -> dict[str, Any]:
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InvalidInput(f"{path} was not written by `atlas export`. To add documents, use `atlas ingest`.")
     if header.get("version") != VERSION:
-        raise InvalidInput(f"{path} comes from Atlas {header.get('atlas')}, in a newer format. Upgrade to import it.")
+        raise InvalidInput(
+            f"{path} comes from Atlas {header.get('atlas')}, in a newer format. Upgrade to import it."
+        )
     return header
 
 
@@ -66,9 +68,13 @@ def _create(name: str, header: dict[str, Any]) -> Collection:
     try:
         collection = create_collection(name, **settings)
     except Conflict:
-        raise Conflict(f"The collection '{name}' exists already. Choose another name with --collection.") from None
+        raise Conflict(
+            f"The collection '{name}' exists already. Choose another name with --collection."
+        ) from None
     if collection.state.dimensions != header["dimensions"]:
-        raise InvalidInput(f"The model '{header['model']}' here is not the one that made the export's vectors.")
+        raise InvalidInput(
+            f"The model '{header['model']}' here is not the one that made the export's vectors."
+        )
     Collection.objects.filter(pk=collection.pk).update(calibration=header["calibration"])
     return collection
 
@@ -93,14 +99,18 @@ def _load_rows(state: IndexState, lines: Iterator[Any]) -> Counter[str]:
     return counts
 
 
-def _insert(state: IndexState, kind: str, rows: list[dict[str, Any]], new_ids: dict[str, dict[int, int]]) -> None:
+def _insert(
+    state: IndexState, kind: str, rows: list[dict[str, Any]], new_ids: dict[str, dict[int, int]]
+) -> None:
     part = PARTS[kind]
     fields = [name for name in part.fields.split() if name != "id"]
     # The keyword index is built afterwards, and fills these in.
     rest = {"terms": "", "length": 0} if kind == "chunk" else {}
     objects = []
     for row in rows:
-        values = {name: new_ids[part.links[name]][row[name]] if name in part.links else row[name] for name in fields}
+        values = {
+            name: new_ids[part.links[name]][row[name]] if name in part.links else row[name] for name in fields
+        }
         objects.append(part.model(collection_id=state.pk, **values, **rest))
     part.model._default_manager.bulk_create(objects)
     new_ids[kind].update((row["id"], one.pk) for row, one in zip(rows, objects, strict=True) if "id" in row)

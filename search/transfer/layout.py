@@ -42,7 +42,9 @@ PARTS = {
         "id external_id title text format url metadata content_hash sync_id generation created_at updated_at",
     ),
     "chunk": Part(
-        models.Chunk, "id document_id ordinal position start text headings page lead", {"document_id": "document"}
+        models.Chunk,
+        "id document_id ordinal position start text headings page lead",
+        {"document_id": "document"},
     ),
     "pending": Part(models.PendingChunk, "chunk_id needs_vector", {"chunk_id": "chunk"}),
     # In the file, `embedding` is base64 of big-endian 16-bit floats.

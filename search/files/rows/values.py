@@ -142,7 +142,7 @@ class _ColumnReader:
         cells = self._written[column]
         if _LABEL_NAME.search(column) or any(re.match(r"0\d|\+|\d{16}", cell) for _, cell in cells):
             return
-        filled = sum(row.cells[column] != "" for row in self._table.rows)
+        filled = len(cells) + sum(not isinstance(row.cells[column], str) for row in self._table.rows)
         with_unit = [one for one in cells if re.fullmatch(r"[$€£¥]?-?[\d.,]+( ?[^\d\s]{1,4})?", one[1])]
         for kind, read, ways in (("number", _number, ("point", "comma")), ("date", _date, ("dmy", "mdy"))):
             strays = min(([one for one in cells if read(one[1], way) is None] for way in ways), key=len)

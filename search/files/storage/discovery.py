@@ -65,7 +65,9 @@ def discover(roots: Sequence[Path], exclude: Sequence[str]) -> Discovery:
             if path not in seen:
                 seen.add(path)
                 try:
-                    found.files.append(FoundFile(path, path.relative_to(base).as_posix(), path.stat().st_size))
+                    found.files.append(
+                        FoundFile(path, path.relative_to(base).as_posix(), path.stat().st_size)
+                    )
                 except OSError as error:
                     found.unreachable.append(error)
     return found

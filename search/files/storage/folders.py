@@ -77,7 +77,9 @@ class FolderSync:
         folders = [*roots, *self._former_roots]
         gone = [
             name
-            for name, location in self._collection.files.exclude(location="").values_list("file_id", "location")
+            for name, location in self._collection.files.exclude(location="").values_list(
+                "file_id", "location"
+            )
             if any(map(path_of(location).is_relative_to, folders)) and is_gone(location)
         ]
         self.report.deleted += remove_files(self._collection, gone)
@@ -98,7 +100,10 @@ class FolderSync:
 
     def _label(self, file: FoundFile, name: str) -> FileLabels:
         given = self._labels
-        address = given.base_url and f"{given.base_url.rstrip('/')}/{quote(file.relative, errors='surrogateescape')}"
+        address = (
+            given.base_url
+            and f"{given.base_url.rstrip('/')}/{quote(file.relative, errors='surrogateescape')}"
+        )
         return FileLabels(given.id or name, given.title, given.url or address, given.metadata)
 
     def _read(self, file: FoundFile, labels: FileLabels) -> ReadFile | None:
@@ -139,7 +144,10 @@ class FolderSync:
         self._group, self._group_bytes = [], 0
         if total := sum(len(file.content.documents) for file in files):
             write_files(
-                self._collection, files, self.report, on_progress=lambda done: self._on_progress(size * done / total)
+                self._collection,
+                files,
+                self.report,
+                on_progress=lambda done: self._on_progress(size * done / total),
             )
 
 

@@ -53,7 +53,9 @@ def store_uploads(
     for upload in _with_distinct_ids(uploads, report):
         try:
             content = read_file(upload.name, upload.data, upload.labels, options)
-            file = ReadFile(upload.name, upload.labels.id, fingerprint(upload.data, upload.labels, options), content)
+            file = ReadFile(
+                upload.name, upload.labels.id, fingerprint(upload.data, upload.labels, options), content
+            )
             replaced = _check_rivals(collection, file, report)
             write_files(collection, [file], report, key=key, sync_id=sync_id)
         except (UnreadableFile, Forbidden) as error:
@@ -81,7 +83,9 @@ def _with_distinct_ids(uploads: Sequence[Upload], report: Report) -> list[Upload
         seen[name := upload.labels.id] += 1
         if seen[name] > 1:
             upload = replace(upload, labels=replace(upload.labels, id=f"{name} ({seen[name]})"))
-            report.warn(upload.name, "id_changed", f"An earlier file has its id, so it is '{upload.labels.id}'.")
+            report.warn(
+                upload.name, "id_changed", f"An earlier file has its id, so it is '{upload.labels.id}'."
+            )
         distinct.append(upload)
     return distinct
 

@@ -50,7 +50,9 @@ def live_claims(collection: Collection) -> QuerySet[FileDocument]:
 def intact_files(collection: Collection) -> dict[str, SourceFile]:
     """By id, the files whose documents are all still there."""
     counts = dict(live_claims(collection).values_list("file_id").annotate(Count("file_id")))
-    return {file.file_id: file for file in collection.files.all() if counts.get(file.pk) == file.document_count}
+    return {
+        file.file_id: file for file in collection.files.all() if counts.get(file.pk) == file.document_count
+    }
 
 
 def rival_claims(collection: Collection, file: ReadFile) -> QuerySet[FileDocument]:

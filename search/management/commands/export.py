@@ -11,7 +11,9 @@ from search.transfer.layout import describe_counts
 
 
 class Command(BaseCommand):
-    help = "Write a collection to one file, with its vectors. `atlas import` loads it without embedding again."
+    help = (
+        "Write a collection to one file, with its vectors. `atlas import` loads it without embedding again."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="Default: NAME.atlas.gz")

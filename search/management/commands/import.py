@@ -15,7 +15,9 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
-        parser.add_argument("-c", "--collection", default="", metavar="NAME", help="Default: its name in the file.")
+        parser.add_argument(
+            "-c", "--collection", default="", metavar="NAME", help="Default: its name in the file."
+        )
         parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
 
     def handle(self, *args: Any, **given: Any) -> None:

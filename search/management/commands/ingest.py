@@ -38,21 +38,35 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="A file or a folder.")
-        parser.add_argument("-c", "--collection", required=True, metavar="NAME", help="Created if it is missing.")
-        parser.add_argument("--prune", action="store_true", help="Remove the documents of files that are gone.")
         parser.add_argument(
-            "--exclude", action="append", default=[], metavar="GLOB", help="Leave out matching files and folders."
+            "-c", "--collection", required=True, metavar="NAME", help="Created if it is missing."
+        )
+        parser.add_argument(
+            "--prune", action="store_true", help="Remove the documents of files that are gone."
+        )
+        parser.add_argument(
+            "--exclude",
+            action="append",
+            default=[],
+            metavar="GLOB",
+            help="Leave out matching files and folders.",
         )
         parser.add_argument("--no-wait", action="store_true", help="Leave embedding to the server's workers.")
         parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
         labels = parser.add_argument_group("labels")
-        labels.add_argument("--metadata", metavar="JSON", help='For every document, such as {"site": "south"}.')
-        labels.add_argument("--base-url", metavar="URL", help="Each file's URL is this and its relative path.")
+        labels.add_argument(
+            "--metadata", metavar="JSON", help='For every document, such as {"site": "south"}.'
+        )
+        labels.add_argument(
+            "--base-url", metavar="URL", help="Each file's URL is this and its relative path."
+        )
         labels.add_argument("--id-prefix", metavar="TEXT", help="Put before each file's id.")
         for name in ("id", "title", "url"):
             labels.add_argument(f"--{name}", help=f"The {name} of a single file.")
         new = parser.add_argument_group("a new collection")
-        new.add_argument("--embedding-model", metavar="MODEL", help="fast (default), quality, multilingual or a name.")
+        new.add_argument(
+            "--embedding-model", metavar="MODEL", help="fast (default), quality, multilingual or a name."
+        )
         new.add_argument("--language", metavar="CODE", help="For stems and stop words. Default: en.")
         reading = parser.add_argument_group("reading (each is told from the file unless it is given)")
         for name, field in READ_OPTIONS.items():
@@ -65,15 +79,22 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         params = validate(OptionsSerializer, {name: given[name] for name in (*READ_OPTIONS, "metadata")})
-        named = {name: clean_text(given[name] or "") for name in ("id", "title", "url", "id_prefix", "base_url")}
+        named = {
+            name: clean_text(given[name] or "") for name in ("id", "title", "url", "id_prefix", "base_url")
+        }
         roots = [absolute(path) for path in given["paths"]]
         found = discover(roots, given["exclude"])
         _check_request(found, roots, given)
         collection = self._collection(given)
         labels = FolderLabels(metadata=params.get("metadata", {}), **named)
-        with progress_bar(f"Reading {count_of(len(found.files), 'file')}", sum(f.size for f in found.files), "B") as bar:
+        with progress_bar(
+            f"Reading {count_of(len(found.files), 'file')}", sum(f.size for f in found.files), "B"
+        ) as bar:
             sync = FolderSync(
-                collection, labels, ReadOptions.among(params), lambda size: bar.update(min(size, bar.total - bar.n))
+                collection,
+                labels,
+                ReadOptions.among(params),
+                lambda size: bar.update(min(size, bar.total - bar.n)),
             )
             sync.ingest(found)
         if given["prune"]:
@@ -112,13 +133,20 @@ class Command(BaseCommand):
         if as_json:
             summary = {name: value for name, value in asdict(report).items() if name != "ids"}
             summary |= {"collection": collection.name, "unchanged_files": sync.unchanged_files}
-            summary |= {"skipped": found.unsupported, "pending": counts["pending"], "failed_chunks": counts["failed"]}
+            summary |= {
+                "skipped": found.unsupported,
+                "pending": counts["pending"],
+                "failed_chunks": counts["failed"],
+            }
             self.stdout.write(json.dumps(summary, indent=2))
         else:
             for file in [file for file in report.files if file["columns"]][:MAX_LISTED]:
-                self.stdout.write(f"{file['name']}: {count_of(file['documents'], 'row')}; {_roles(file['columns'])}")
+                self.stdout.write(
+                    f"{file['name']}: {count_of(file['documents'], 'row')}; {_roles(file['columns'])}"
+                )
             self.stdout.write(
-                f"Files: {len(report.files):,} read, {sync.unchanged_files:,} unchanged, {len(report.failed):,} failed.\n"
+                f"Files: {len(report.files):,} read, {sync.unchanged_files:,} unchanged, "
+                f"{len(report.failed):,} failed.\n"
                 f"Documents in '{collection.name}': {report.created:,} created, {report.updated:,} updated, "
                 f"{report.unchanged:,} unchanged, {report.deleted:,} deleted."
             )
@@ -160,4 +188,6 @@ def _roles(columns: Any) -> str:
 
 def _with_flags(message: str) -> str:
     """Messages name options as the API does."""
-    return re.sub(rf"\b({'|'.join(READ_OPTIONS)}) option", lambda name: f"--{name[0].replace('_', '-')}", message)
+    return re.sub(
+        rf"\b({'|'.join(READ_OPTIONS)}) option", lambda name: f"--{name[0].replace('_', '-')}", message
+    )

@@ -1,0 +1,165 @@
+import pytest
+from django.core.management import call_command
+
+from atlas.errors import InvalidInput
+from search.access import get_collection
+from search.engine import search
+from search.files.storage import folders
+from search.ingest.documents import NewDocument, delete_documents, upsert_documents
+from search.models import Document
+from tests.files.samples import pdf, text_at
+
+
+def texts():
+    return dict(Document.objects.values_list("external_id", "text"))
+
+
+def test_a_folder_becomes_searchable_with_citable_hits(ingest, write, tmp_path):
+    write("guides/pump care.md", "# Pump\n\n## Seals\n\nReplace the gaskets yearly.")
+    write("logo.png", "")
+    write(".git/notes.md", "Hidden")
+    write("drafts/old.md", "Excluded")
+    labels = ("--base-url", "https://x.test/", "--metadata", '{"site": "south"}')
+    report = ingest(tmp_path, "--exclude", "drafts", *labels, wait=True)
+    assert (report["status"], report["created"], report["pending"], report["skipped"]) == (
+        0,
+        1,
+        0,
+        ["logo.png"],
+    )
+    (hit,) = search("notes", "replace gaskets", filters={"site": "south"})
+    assert (hit["document_id"], hit["title"], hit["headings"]) == (
+        "guides/pump care.md",
+        "Pump",
+        ["Pump", "Seals"],
+    )
+    assert hit["url"] == "https://x.test/guides/pump%20care.md"
+
+
+def test_progress_shows_a_rate_and_the_time_left(db, write, capsys):
+    call_command("ingest", write("faq.csv", "question,answer\nWhy?,Because.\n"), collection="notes")
+    printed = capsys.readouterr()
+    assert "B/s, 00:00 left" in printed.err and "chunks/s, 00:00 left" in printed.err
+    assert "title from 'question', text from 'answer'" in printed.out
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_older_encodings_are_stored_correctly(ingest, write, encoding):
+    ingest(write("a.txt", "Señal de humo: 5 €".encode(encoding)))
+    assert texts() == {"a.txt": "Señal de humo: 5 €"}
+
+
+@pytest.mark.parametrize(
+    "runs", [[["."]], [["a", "b"]], [["a"], ["b"]], [["a/admin.pdf", "b/admin.pdf"]]], ids=str
+)
+def test_files_of_one_name_in_different_folders_are_two_documents(ingest, write, tmp_path, runs):
+    for folder in "ab":
+        write(f"{folder}/admin.pdf", pdf(text_at(700, f"Manual {folder}")))
+    for paths in [*runs, ["."]]:
+        ingest(*(tmp_path / path for path in paths))
+        assert len(texts()) <= 2
+    assert sorted(text.strip() for text in texts().values()) == ["Manual a", "Manual b"]
+
+
+def test_only_changed_files_are_read_again(ingest, write, tmp_path):
+    for name in "abc":
+        write(f"{name}.txt", name)
+    ingest(tmp_path)
+    write("a.txt", "new")
+    delete_documents(get_collection("notes"), ids=["b.txt"])
+    report = ingest(tmp_path)
+    assert [file["id"] for file in report["files"]] == ["a.txt", "b.txt"]
+    assert (report["unchanged_files"], report["updated"], report["created"]) == (1, 1, 1)
+    assert ingest(tmp_path, "--metadata", '{"v": 2}')["updated"] == 3
+
+
+def test_an_interrupted_run_resumes(ingest, write, tmp_path, monkeypatch):
+    for name in "abc":
+        write(f"{name}.txt", name)
+    read_file = folders.read_file
+
+    def interrupt_at_c(name, *rest):
+        if name == "c.txt":
+            raise KeyboardInterrupt
+        return read_file(name, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folders, "_GROUP_FILES", 1)
+        patch.setattr(folders, "read_file", interrupt_at_c)
+        ingest(tmp_path)
+    report = ingest(tmp_path, wait=True)
+    assert (report["unchanged_files"], report["created"], report["pending"]) == (2, 1, 0)
+
+
+def test_a_bad_file_is_named_and_keeps_its_earlier_documents(ingest, write, tmp_path):
+    write("a.json", '[{"id": "1", "text": "kept"}]')
+    ingest(tmp_path)
+    write("a.json", '[{"id": ')
+    write("b.txt", "fine")
+    (tmp_path / "c.md").symlink_to("nowhere")
+    report = ingest(tmp_path, "--prune")
+    assert report["status"] == 1
+    assert sorted(failure["name"].rpartition("/")[2] for failure in report["failed"]) == ["a.json", "c.md"]
+    assert texts() == {"1": "kept", "b.txt": "fine"}
+
+
+def test_prune_removes_only_what_is_gone_from_the_given_folder(ingest, write, tmp_path):
+    doomed = [write(name, "text") for name in ("docs/gone.txt", "docs/edited.txt", "docs2/elsewhere.txt")]
+    write("docs/stays.txt", "text")
+    ingest(tmp_path / "docs")
+    ingest(tmp_path / "docs2")
+    upsert_documents(
+        get_collection("notes"), [NewDocument("mine", id=name) for name in ("posted", "edited.txt")]
+    )
+    for path in doomed:
+        path.unlink()
+    assert ingest(tmp_path / "docs")["deleted"] == 0
+    assert ingest(tmp_path / "docs", "--prune")["deleted"] == 1
+    assert set(texts()) == {"stays.txt", "elsewhere.txt", "posted", "edited.txt"}
+
+
+def test_a_moved_folder_is_recognised_and_pruned(ingest, write, tmp_path):
+    write("old/sub/a.txt", "a")
+    gone = write("old/b.txt", "b")
+    ingest(tmp_path / "old")
+    gone.unlink()
+    report = ingest((tmp_path / "old").rename(tmp_path / "new"), "--prune")
+    assert (report["unchanged_files"], texts()) == (1, {"sub/a.txt": "a"})
+
+
+def test_rows_follow_edits_moves_and_renames(ingest, write, tmp_path):
+    write("a.csv", "id,text\n1,one\n")
+    write("b.csv", "id,text\n2,two\n3,three\n4,four\n")
+    ingest(tmp_path)
+    write("a.csv", "id,text\n1,one\n2,two\n")
+    renamed = write("b.csv", "id,text\n3,three\n")
+    assert ingest(tmp_path)["status"] == 0
+    renamed.rename(tmp_path / "c.csv")
+    assert ingest(tmp_path, "--prune")["status"] == 0
+    assert texts() == {"1": "one", "2": "two", "3": "three"}
+
+
+def test_tables_that_share_ids_never_overwrite_each_other(ingest, write, tmp_path):
+    write("a.csv", "id,text\n1,first\n")
+    write("b.csv", "id,text\n1,second\n")
+    assert [failure["code"] for failure in ingest(tmp_path)["failed"]] == ["id_taken"]
+    assert texts() == {"1": "first"}
+    ingest(tmp_path, "--qualify-ids")
+    assert texts() == {"a.csv#1": "first", "b.csv#1": "second"}
+
+
+def test_a_single_file_takes_an_id_a_title_and_a_url(ingest, write, tmp_path):
+    ingest(write("a.txt", "text"), "--id", "manual/pump", "--title", "Pump", "--url", "https://x.test")
+    assert list(Document.objects.values_list("external_id", "title", "url")) == [
+        ("manual/pump", "Pump", "https://x.test")
+    ]
+    with pytest.raises(InvalidInput, match="single file"):
+        ingest(tmp_path, "--id", "all")
+
+
+def test_a_mistyped_path_prunes_nothing(ingest, write, tmp_path):
+    ingest(write("docs/a.txt", "a").parent)
+    (tmp_path / "docs").rename(tmp_path / "moved")
+    with pytest.raises(InvalidInput, match="No such file"):
+        ingest(tmp_path / "docs", "--prune")
+    assert texts() == {"a.txt": "a"}

@@ -1,0 +1,247 @@
+import gzip
+
+import docx
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+
+from search.files.errors import EmptyFile, UnreadableFile, UnsupportedFile
+from search.files.prose import pdf as pdf_reader
+from search.text.sections import split_sections
+from tests.files.samples import PICTURE, pdf, saved, text_at, with_member
+
+LONG = "Sets how long the pump runs before it rests, in minutes. Longer runs wear the seals out sooner than short ones."
+
+
+def place_of(document, word):
+    """The heading trail and the page that a hit on this word is cited with."""
+    (section,) = [
+        s for s in split_sections(document.text, document.format) if word in document.text[s.start : s.end]
+    ]
+    return section.headings, section.page
+
+
+@pytest.fixture
+def one(read):
+    def run(name, content, **options):
+        (document,) = read(name, content, **options).documents
+        return document
+
+    return run
+
+
+def test_markdown_front_matter_gives_the_title_and_metadata(one):
+    document = one(
+        "a.md", "---\ntitle: Pumps\ncode: 007\nlang: no\nyear: 2020\nday: 2024-03-02\n---\n# Care\nOil it.\n"
+    )
+    assert (document.title, document.text) == ("Pumps", "# Care\nOil it.")
+    assert document.metadata == {"code": "007", "lang": "no", "year": 2020, "day": "2024-03-02"}
+
+
+def test_front_matter_with_aliases_is_kept_as_text_with_a_warning(read):
+    content = read("a.md", "---\na: &a [1]\nb: [*a, *a]\n---\nText")
+    assert "b: [*a, *a]" in content.documents[0].text
+    assert content.warnings[0]["code"] == "front_matter_ignored"
+
+
+def test_a_title_comes_from_the_first_heading_or_else_the_name(one):
+    assert one("a.md", "# The `pump` [guide](x.md)\n\nText").title == "The pump guide"
+    assert one("Site notes.TXT", "# not a heading\nText").title == "Site notes"
+
+
+@pytest.mark.parametrize(
+    "furniture",
+    [
+        "<nav>Pricing</nav>",
+        "<header><a href='/'>Pricing</a></header>",
+        "<footer>Pricing and terms</footer>",
+        "<div class='navheader'><a href='/'>Pricing</a></div>",
+        "<div id='sidebar'>Pricing</div>",
+        "<div role='navigation'>Pricing</div>",
+        "<ul><li><a href=a>Home</a><li><a href=b>Pricing</a><li><a href=c>Blog</a></ul>",
+        "<script>Pricing</script><style>Pricing</style><!-- Pricing -->",
+        "<script src='a.js'/>",
+    ],
+)
+def test_html_loses_its_navigation(one, furniture):
+    document = one("a.html", f"<title>Pumps</title><body>{furniture}<h1>Care</h1><p>{LONG}</p>")
+    assert (document.title, document.text) == ("Pumps", f"# Care\n\n{LONG}")
+
+
+def test_html_content_that_is_named_like_furniture_stays(one):
+    page = f"<form><div class='menu'><h2>Soups</h2><p>{LONG}</div><article><header>By Ana</header></article></form>"
+    assert one("a.html", page).text == f"## Soups\n\n{LONG}\n\nBy Ana"
+
+
+def test_html_tables_code_and_lists_stay_readable(one):
+    page = """<main><h1>Care<a href="#c">¶</a></h1><ol><li>Stop it<ul><li>fully</ul><li><p>Wait 10<sup>3</sup> s</ol>
+        <pre># as root\nif dry:\n    stop()</pre>
+        <table><tr><th>Part<th>Life<tr><td rowspan=2>Seal<td>1 year<tr><td>2 years</table></main><p>Outside"""
+    assert one("a.html", page).text == (
+        "# Care\n\n1. Stop it\n  - fully\n2. Wait 10^3 s\n\n```\n# as root\nif dry:\n    stop()\n```\n\n"
+        "| Part | Life |\n| --- | --- |\n| Seal | 1 year |\n| Seal | 2 years |"
+    )
+
+
+def test_every_part_of_a_long_table_has_the_header(one):
+    rows = "".join(f"<tr><td>Seal {number}<td>{number} years" for number in range(200))
+    parts = one("a.html", f"<table><tr><th>Part<th>Life{rows}</table>").text.split("\n\n")
+    assert len(parts) > 5
+    assert all(part.startswith("| Part | Life |") for part in parts)
+
+
+def test_a_definition_is_filed_under_its_term_and_later_text_is_not(one):
+    document = one(
+        "a.html", f"<h1>Settings</h1><dl><dt>run_time<dd>{LONG}<dt>unit<dd>Metric</dl><p>Afterword"
+    )
+    assert place_of(document, "seals")[0] == ("Settings", "run_time")
+    assert place_of(document, "Afterword")[0] == place_of(document, "unit: Metric")[0] == ("Settings",)
+
+
+def test_html_is_read_in_the_encoding_that_it_declares(one):
+    assert one("a.html", "<meta charset='koi8-r'><p>Иван".encode("koi8-r")).text == "Иван"
+
+
+def test_deeply_nested_html_is_read_or_refused_but_never_crashes(one):
+    assert one("a.html", "<div>" * 2000 + "deep").text == "deep"
+    with pytest.raises(UnreadableFile, match="elements open"):
+        one("a.html", "<div>" * 20_000 + "deep")
+
+
+RST = f""".. _pumps:
+
+===========
+:mod:`pump`
+===========
+
+.. index:: single: hidden
+
+See :func:`~pump.start` and `the site <http://x.test>`_, with ``care``::
+
+   # as root
+   pump.start()
+
+Calls
+-----
+
+.. function:: start(minutes)
+   :noindex:
+
+   {LONG}
+
+   .. versionadded:: 3.2
+
+.. include:: secret.txt
+
+* one
+  item
+"""
+
+
+def test_restructuredtext_becomes_markdown(one):
+    document = one("pump.rst.txt", RST)
+    assert document.title == "pump"
+    assert document.text == (
+        "# pump\n\nSee start and the site, with `care`:\n\n```\n# as root\npump.start()\n```\n\n## Calls\n\n"
+        f"### start(minutes)\n\n{LONG}\n\nAdded in version 3.2\n\n## Calls\n\n* one item"
+    )
+
+
+def test_a_word_document_keeps_its_structure_and_accepted_changes(one):
+    source = docx.Document()
+    source.add_heading("Pump manual", 0)
+    source.add_heading("Care", 1)
+    source.add_paragraph("Stop it", style="List Number")
+    changed = source.add_paragraph("Oil it ")._p
+    changed.append(parse_xml(f"<w:ins {nsdecls('w')}><w:r><w:t>weekly</w:t></w:r></w:ins>"))
+    changed.append(parse_xml(f"<w:del {nsdecls('w')}><w:r><w:delText>daily</w:delText></w:r></w:del>"))
+    source.add_page_break()
+    source.add_heading("Parts", 2)
+    for row, cells in zip(source.add_table(2, 2).rows, [("Part", "Life"), ("Seal", "1 year")], strict=True):
+        row.cells[0].text, row.cells[1].text = cells
+    document = one("a.docx", saved(source))
+    assert document.title == "Pump manual"
+    assert "1. Stop it\n\nOil it weekly\n" in document.text
+    assert place_of(document, "| Seal | 1 year |") == (("Care", "Parts"), 2)
+
+
+def test_typed_page_breaks_give_no_page_numbers_once_a_page_overflows(one):
+    source = docx.Document()
+    source.add_paragraph(LONG * 60)
+    source.add_page_break()
+    source.add_paragraph("Afterword")
+    assert place_of(one("a.docx", saved(source)), "Afterword") == ((), None)
+
+
+def manual_page(number, *lines):
+    return text_at(760, "Tarnwick Mill handbook") + "".join(lines) + text_at(30, f"Page {number}")
+
+
+def test_a_pdf_keeps_pages_headings_tables_and_code_and_drops_running_heads(one):
+    cells = [(700, "Part", "Life"), (686, "Seal", "1 year")]
+    document = one(
+        "a.pdf",
+        pdf(
+            manual_page(
+                1,
+                text_at(700, "Pump manual", 24),
+                text_at(650, "Oil the bear-"),
+                text_at(637, "ings weekly."),
+            ),
+            "",
+            manual_page(3, text_at(700, "Care", 16), text_at(650, "# as root", font="Courier")),
+            manual_page(4, *(text_at(y, left) + text_at(y, right, x=300) for y, left, right in cells)),
+        ),
+    )
+    assert document.title == "Pump manual"
+    assert place_of(document, "Oil the bearings weekly.") == (("Pump manual",), 1)
+    assert place_of(document, "```\n# as root\n```") == (("Pump manual", "Care"), 3)
+    assert place_of(document, "| Seal | 1 year |")[1] == 4
+    assert "Tarnwick" not in document.text and "Page" not in document.text
+
+
+def test_pdf_bookmarks_name_the_headings(one):
+    page = text_at(700, "2.1 Seals") + text_at(650, "Replace them yearly.")
+    assert place_of(one("a.pdf", pdf(page, bookmarks=[("Seals", 0)])), "yearly") == (("2.1 Seals",), 1)
+
+
+def test_scanned_pages_among_others_are_reported(read):
+    (warning,) = read("a.pdf", pdf(text_at(700, "Oil the pump."), PICTURE)).warnings
+    assert warning["code"] == "scanned_pages" and ": 2." in warning["message"]
+
+
+def test_a_pdf_that_takes_too_long_is_stopped(read, monkeypatch):
+    monkeypatch.setattr(pdf_reader, "MAX_SECONDS", 0.001)
+    with pytest.raises(UnreadableFile, match="too much time"):
+        read("a.pdf", pdf(text_at(700, "Oil the pump.")))
+
+
+def test_a_gzipped_file_is_unpacked(one):
+    assert one("notes.md.gz", gzip.compress(b"Oil it.")).text == "Oil it."
+
+
+REFUSED = {
+    "locked.pdf": (lambda: pdf(text_at(700, "Secret"), locked=True), UnreadableFile, "encrypted"),
+    "scan.pdf": (lambda: pdf(PICTURE, PICTURE + text_at(30, "ScanApp")), UnreadableFile, "scanned"),
+    "cut.pdf": (lambda: b"%PDF-1.4 and no more", UnreadableFile, "damaged"),
+    "bomb.docx": (
+        lambda: with_member(saved(docx.Document()), "word/document.xml", b" " * 30_000_000),
+        UnreadableFile,
+        "expands",
+    ),
+    "bomb.txt.gz": (lambda: gzip.compress(b"a" * 30_000_000), UnreadableFile, "expands"),
+    "locked.xlsx": (lambda: b"\xd0\xcf\x11\xe0" + bytes(100), UnreadableFile, "password"),
+    "text.docx": (lambda: b"plain text", UnreadableFile, "not DOCX"),
+    "blank.docx": (lambda: saved(docx.Document()), EmptyFile, "no text"),
+    "menu.html": (lambda: b"<nav>Home</nav>", EmptyFile, "navigation"),
+    "empty.md": (lambda: b"\xef\xbb\xbf\n", EmptyFile, "no text"),
+    "picture.txt": (lambda: b"\x89PNG" + bytes(range(256)), UnreadableFile, "binary"),
+    "old.doc": (lambda: b"\xd0\xcf\x11\xe0", UnsupportedFile, "Save it as DOCX"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_file_with_nothing_to_read_is_refused_with_the_cause(read, name):
+    build, error, cause = REFUSED[name]
+    with pytest.raises(error, match=cause):
+        read(name, build())

@@ -1,0 +1,167 @@
+import json
+from datetime import date
+
+import pytest
+
+from search.files.errors import AmbiguousFile, UnreadableFile
+from tests.files.samples import saved, workbook
+
+HEADER = ["ID", "Question", "Answer", "Price", "Added", "Active"]
+EXPECTED = [
+    ("007", "Why?", "Because.", {"price": 1234.5, "added": "2024-03-02", "active": True}),
+    ("012", "How?", "Like so.", {"price": 3, "added": "2024-11-25", "active": False}),
+]
+RECORDS = [{"id": name, "question": title, "answer": text, **rest} for name, title, text, rest in EXPECTED]
+
+
+def fields(content):
+    return [(one.id, one.title, one.text, one.metadata) for one in content.documents]
+
+
+def column(read, *cells, name="value", delimiter=";", **options):
+    rows = "".join(f'Row{delimiter}"{cell}"\n' for cell in cells)
+    content = read("a.csv", f"text{delimiter}{name}\n{rows}", **options)
+    return [one.metadata.get(name) for one in content.documents], [
+        note["message"] for note in content.warnings
+    ]
+
+
+def test_a_european_export_gives_typed_metadata(read):
+    rows = "007;Why?;Because.;1.234,50;02.03.2024;TRUE\n012;How?;Like so.;3;25.11.2024;FALSE\n"
+    assert fields(read("a.csv", f"{';'.join(HEADER)}\n{rows}")) == EXPECTED
+
+
+def test_a_workbook_gives_the_values_that_it_shows(read):
+    rows = [
+        [7, "Why?", "Because.", 1234.5, date(2024, 3, 2), True],
+        [],
+        [12, "How?", "Like so.", "3", "2024-11-25", False],
+    ]
+    book = workbook(
+        Cover=[["This workbook lists our common questions."]], FAQ=[["Help desk"], [], HEADER, *rows]
+    )
+    for cell in book["FAQ"]["A"]:
+        cell.number_format = "000"
+    content = read("a.xlsx", saved(book))
+    assert fields(content) == EXPECTED
+    assert [warning["code"] for warning in content.warnings] == ["sheet_skipped", "rows_skipped"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(RECORDS),
+        json.dumps({"count": 2, "data": RECORDS}),
+        json.dumps({"faqs": RECORDS}),
+        json.dumps({one["id"]: {key: one[key] for key in one if key != "id"} for one in RECORDS}),
+        "\n\n".join(map(json.dumps, RECORDS)),
+        "\n".join(json.dumps(one, indent=2) for one in RECORDS),
+        json.dumps(
+            [{"ID": n, "Title": title, "text": text, "metadata": rest} for n, title, text, rest in EXPECTED]
+        ),
+    ],
+)
+def test_json_is_read_in_the_shapes_that_exports_have(read, text):
+    assert fields(read("a.json", text)) == fields(read("a.jsonl", text.encode("utf-16"))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["007", "12"], ["007", "12"]),
+        (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
+        (["+4930123", "+4940456"], ["+4930123", "+4940456"]),
+        (["1,5", "1,250"], [1.5, 1.25]),
+        (["1,234.5", "1,250"], [1234.5, 1250]),
+        (["1\xa0234,5", "-2"], [1234.5, -2]),
+        (["$10", "$2.50"], [10, 2.5]),
+        (["1.5e+03", "n/a", "#DIV/0!", ""], [1500, None, None, None]),
+        (["NA", "EU"], ["NA", "EU"]),
+        (["1/31/2024", "2/3/2024"], ["2024-01-31", "2024-02-03"]),
+        (["31 Jan 2024", "March 2, 2024"], ["2024-01-31", "2024-03-02"]),
+        (["2024-01-31 9:30", "2024-02-01"], ["2024-01-31T09:30:00", "2024-02-01"]),
+    ],
+)
+def test_a_column_has_one_type(read, cells, values):
+    assert column(read, *cells) == (values, [])
+
+
+def test_version_numbers_stay_text(read):
+    assert column(read, "1.10", "1.2", name="version")[0] == ["1.10", "1.2"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "option", "value"),
+    [("1,234", {"decimal": "comma"}, 1.234), ("01/02/2024", {"date_order": "mdy"}, "2024-01-02")],
+)
+def test_an_ambiguous_value_is_refused_until_an_option_settles_it(read, cell, option, value):
+    with pytest.raises(AmbiguousFile, match=f"'{cell}' in column 'value', line 2.*{next(iter(option))}"):
+        column(read, cell)
+    assert column(read, cell, **option)[0] == [value]
+
+
+def test_a_stray_word_among_numbers_is_reported(read):
+    values, (warning,) = column(read, "1", "about 2", "3")
+    assert values == ["1", "about 2", "3"]
+    assert "'about 2' on line 3" in warning
+
+
+def test_options_name_the_columns(read):
+    table = "Ref,Label,Fault,Remedy,Text\nA1,Pump,Runs dry,Prime it,x\n"
+    content = read("a.csv", table, id_column="REF", title_column="label", text_columns=("Fault", "remedy"))
+    assert fields(content) == [("A1", "Pump", "Runs dry\n\nPrime it", {"text": "x"})]
+    with pytest.raises(UnreadableFile, match="Did you mean 'remedy'"):
+        read("a.csv", table, text_columns=("remedi",))
+
+
+def test_a_row_with_no_prose_is_searchable_by_its_values(read):
+    assert fields(read("a.csv", "part,stock\nSeal,4\n")) == [
+        ("a.csv#1", "", "part: Seal\nstock: 4", {"part": "Seal", "stock": 4})
+    ]
+
+
+def test_html_in_a_cell_is_converted(read):
+    assert read("a.csv", "id,body\n1,<p>Oil <b>it</b></p>\n").documents[0].text == "Oil it"
+
+
+def test_rows_with_no_text_are_skipped_and_reported(read):
+    content = read("a.csv", "id,text\n1,\n2,Oil it\n")
+    assert [one.id for one in content.documents] == ["2"]
+    assert "line 2" in content.warnings[0]["message"]
+
+
+def test_sheets_that_share_ids_need_them_qualified(read):
+    data = saved(workbook(North=[["id", "text"], [1, "Cold"]], South=[["id", "text"], [1, "Warm"]]))
+    with pytest.raises(AmbiguousFile, match="sheet 'North' and on line 2 of sheet 'South'"):
+        read("a.xlsx", data)
+    assert fields(read("a.xlsx", data, qualify_ids=True))[1] == (
+        "a.xlsx#South!1",
+        "",
+        "Warm",
+        {"sheet": "South"},
+    )
+    assert fields(read("a.xlsx", data, sheet="south")) == [("1", "", "Warm", {})]
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(read):
+    book = workbook(Notes=[["text", "site"], ["Cold", "north"], ["Icy"]])
+    book["Notes"].merge_cells("B2:B3")
+    assert [one.metadata for one in read("a.xlsx", saved(book)).documents] == [{"site": "north"}] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "id,text\n1,a\n1,b\n", "on line 2 and on line 3"),
+        ("a.csv", "id,text\n1.23457E+15,a\n", "rounded by a spreadsheet"),
+        ("a.csv", f"id,text\n{'x' * 600},a\n", "On line 2, id"),
+        ("a.jsonl", '{"text": "a"}\n{"text": }\n', "line 2"),
+        ("a.json", "[" * 5000, "nests deeper"),
+        ("a.json", "[1, 2]", "Record 1"),
+        ("a.xlsx", saved(workbook(Sums=[["text", "sum"], ["a", "=1+1"]])), "B2.*no saved result"),
+    ],
+    ids=range(7),
+)
+def test_rows_that_cannot_be_stored_are_named(read, name, content, cause):
+    with pytest.raises(UnreadableFile, match=cause):
+        read(name, content)
