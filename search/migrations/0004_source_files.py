@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("search", "0002_graph_and_curation"),
+        ("search", "0003_query_classifier"),
     ]
 
     operations = [
