@@ -10,7 +10,7 @@ from decisions.turn.request import TurnRequest
 from decisions.turn.sources import Found
 from decisions.web.providers import configured_providers, may_cache_web_results
 
-_LLM_STEPS = frozenset({"hyde", "expansion"})
+_COSTLY_STEPS = frozenset({"web", "hyde", "expansion", "rerank"})
 
 
 def cache_for(request: TurnRequest) -> SearchCache | None:
@@ -36,13 +36,13 @@ def cache_for(request: TurnRequest) -> SearchCache | None:
 def may_be_costly(request: TurnRequest) -> bool:
     """Whether the search could go to the web, the LLM or the reranker."""
     options = request.options
-    allows_llm = options.use_hyde is not False or options.num_expands != 0
+    # Only `auto` adds a step that was not asked for.
+    allows_llm = options.search_method == "auto" or bool(options.use_hyde or options.num_expands)
     return request.may_use_web or options.rerank or (allows_llm and get_llm() is not None)
 
 
 def was_costly(found: Found) -> bool:
-    applied = set(found.search["strategy"]["applied"])
-    return found.used_web or "rerank" in applied or bool(applied & _LLM_STEPS and get_llm())
+    return not _COSTLY_STEPS.isdisjoint(found.search["strategy"]["applied"])
 
 
 def may_store(request: TurnRequest, cache: SearchCache, found: Found) -> bool:

@@ -1,6 +1,7 @@
 """Scores snippets with rank-bm25 and the sentence model, on the scale of a collection's hits."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -13,80 +14,90 @@ from decisions.conversation.language import is_foreign
 from decisions.web.pages import Page, page_identity
 from search.keyword.bm25 import Scores
 from search.options import SearchOptions
+from search.pipeline.strategy import Plan, classify, make_plan
 from search.ranking.calibration import calibration_for
+from search.ranking.confidence import Signals, read_signals
 from search.ranking.fusion import best_first, fuse
 from search.ranking.similarity import similarity
-from search.replies import Hit
+from search.replies import Hit, HitScores
 from search.text.analysis import get_analyzer, highlights
 
-KEYWORD_SHARE = {"bm25_only": 1.0, "dense_only": 0.0, "hybrid_keyword_bias": 0.7, "hybrid_semantic_bias": 0.3}
+LANGUAGE = "en"
 
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
     hits: list[Hit]
-    method: str
-    weights: dict[str, float]
+    signals: Signals
+    plan: Plan
 
 
 def rank_pages(query: str, pages: Sequence[Page], options: SearchOptions) -> Ranking:
-    method = "hybrid" if options.search_method == "auto" else options.search_method
-    share = KEYWORD_SHARE.get(method, 0.5)
-    weights = {
-        name: options.weights.get(name, usual) for name, usual in (("bm25", share), ("dense", 1 - share))
-    }
+    analyzer, embedder = get_analyzer(LANGUAGE), get_embedder()
+    plan = make_plan(options, classify(analyzer, query), query, has_llm=False)
     if not pages:
-        return Ranking([], method, weights)
-    analyzer, embedder = get_analyzer("en"), get_embedder()
+        return Ranking([], Signals(0.0, 0.0, 0.0, None), plan)
     texts = [f"{page.title}\n{page.text}" for page in pages]
     terms = list(analyzer.query_terms(query))
-    bm25, covered = _keyword_scores(terms, [analyzer.terms(text) for text in texts])
-    cosine = np.full(len(pages), np.nan)
-    if method != "bm25_only":
-        cosine = (embedder.embed_documents(texts) @ embedder.embed_query(query)).astype(np.float64)
+    bm25, best_possible, covered = _keyword_scores(terms, [analyzer.terms(text) for text in texts])
+    unknown = np.full(len(pages), np.nan)
+    cosine = unknown
+    if plan.weights.dense:
+        cosine = (embedder.embed_documents(texts) * embedder.embed_query(query)).sum(axis=1, dtype=np.float64)
+    calibration = calibration_for(embedder)
+    fused = fuse(bm25, best_possible, calibration.scaled(cosine), plan.weights, fusion=options.fusion)
     # The model reads only English. In another language its cosines still order pages, but vouch for none.
-    evidence = np.full(len(pages), np.nan) if is_foreign(query) else cosine
-    similar = similarity(calibration_for(embedder), evidence, covered, len(terms))
-    fused = fuse({"bm25": np.where(bm25 > 0, bm25, np.nan), "dense": cosine}, weights, fusion=options.fusion)
-    hits: list[Hit] = [
-        {
-            "document_id": pages[at].url,
-            "chunk_id": "web-" + hashlib.sha256(page_identity(pages[at].url).encode()).hexdigest()[:16],
-            "title": pages[at].title,
-            "text": pages[at].text,
-            "url": pages[at].url,
-            "page": None,
-            "headings": [],
-            "metadata": {
-                "source": "web",
-                "site": urlsplit(pages[at].url).hostname,
-                "providers": list(pages[at].providers),
-            },
-            "similarity": float(similar[at]),
-            "scores": {
-                "bm25": None if method == "dense_only" else float(bm25[at]),
-                "cosine": None if method == "bm25_only" else float(cosine[at]),
+    evidence = unknown if is_foreign(query) else cosine
+    similar = similarity(calibration, evidence, covered, len(terms))
+    order = best_first(fused)
+    hits = [
+        _hit(
+            pages[at],
+            float(similar[at]),
+            {
+                "bm25": float(bm25[at]) if plan.weights.bm25 else None,
+                "cosine": float(cosine[at]) if plan.weights.dense else None,
                 "graph": None,
                 "rerank": None,
                 "fused": float(fused[at]),
             },
-            "highlights": highlights(analyzer, pages[at].text, frozenset(terms)),
-            "graph_paths": [],
-        }
-        for at in best_first(fused)
+            highlights(analyzer, pages[at].text, frozenset(terms)),
+        )
+        for at in order
     ]
-    return Ranking(_collapse(hits, options.collapse_by), method, weights)
+    signals = read_signals(order, similar, covered, bm25, calibration.scaled(evidence))
+    return Ranking(_collapse(hits, options.collapse_by), signals, plan)
 
 
-def _keyword_scores(terms: list[str], documents: list[list[str]]) -> tuple[Scores, Scores]:
-    """Each snippet's BM25, and the share of the query's terms that it holds."""
+def _keyword_scores(terms: list[str], documents: list[list[str]]) -> tuple[Scores, float, Scores]:
+    """Each snippet's BM25, the most that one could score, and the share of the terms that each holds."""
     if not terms or not any(documents):
-        return np.zeros(len(documents)), np.zeros(len(documents))
+        return np.zeros(len(documents)), 0.0, np.zeros(len(documents))
     # Every snippet is about the query, and the Okapi variant gives nothing for a word that half of them have.
-    bm25 = BM25Plus(documents, delta=0).get_scores(terms)
+    index = BM25Plus(documents, delta=0)
+    rarest = math.log(len(documents) + 1)
+    best_possible = sum(index.idf.get(term, rarest) for term in terms) * (index.k1 + 1)
     # For the same reason they say nothing of which words are rare, so coverage counts each term alike.
     covered = np.array([len(set(terms).intersection(document)) / len(terms) for document in documents])
-    return bm25, covered
+    return index.get_scores(terms), best_possible, covered
+
+
+def _hit(page: Page, similar: float, scores: HitScores, spans: list[list[int]]) -> Hit:
+    return {
+        "document_id": page.url,
+        "chunk_id": "web-" + hashlib.sha256(page_identity(page.url).encode()).hexdigest()[:16],
+        "title": page.title,
+        "text": page.text,
+        "url": page.url,
+        "page": None,
+        "headings": [],
+        "metadata": {"source": "web", "site": urlsplit(page.url).hostname, "providers": list(page.providers)},
+        "similarity": similar,
+        "scores": scores,
+        "highlights": spans,
+        "graph_paths": [],
+        "pinned": False,
+    }
 
 
 def _collapse(hits: list[Hit], field: str | None) -> list[Hit]:
