@@ -77,7 +77,7 @@ def test_links_that_are_no_web_address_are_skipped(web, provider):
 
 def test_a_long_turn_is_fitted_and_keeps_its_question(web, provider):
     story = " ".join(
-        f"On day {day} of our trip we paddled along the coast for hours." for day in range(1, 16)
+        f"On day {day} of our trip we paddled along the coast for hours." for day in range(1, 17)
     )
     assert len(story) > 900
 
