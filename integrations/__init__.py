@@ -1,0 +1,1 @@
+"""Other products' protocols, translated onto the services of `search` and `decisions`."""

@@ -1,0 +1,1 @@
+"""OpenAI's Chat Completions protocol, with one model for each collection."""

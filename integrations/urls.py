@@ -1,0 +1,11 @@
+from atlas.api.routing import route
+from integrations.mcp_server.views import McpView
+from integrations.openai_chat.views import CompletionsView, ModelsView, ModelView
+
+urlpatterns = [
+    *route("v1/chat/completions", CompletionsView),
+    *route("v1/models", ModelsView),
+    *route("v1/models/<str:name>", ModelView),
+    *route("mcp", McpView),
+    *route("mcp/<str:name>", McpView),
+]
