@@ -127,6 +127,7 @@ INSTALLED_APPS = [
     "atlas.llm",
     "search",
     "decisions",
+    "integrations",
     "analytics",
 ]
 

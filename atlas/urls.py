@@ -17,6 +17,7 @@ urlpatterns = [
     path("api/docs", SpectacularSwaggerView.as_view(content_negotiation_class=DefaultContentNegotiation)),
     path("api/v1/", include("search.api.urls")),
     path("api/v1/", include("decisions.api.urls")),
+    path("", include("integrations.urls")),
 ]
 
 handler400 = "atlas.api.errors.bad_request"

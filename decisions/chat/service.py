@@ -38,6 +38,10 @@ def chat(request: ChatRequest) -> ChatReply:
     return answer.finish()
 
 
+def cited_numbers(answer: str) -> set[int]:
+    return {int(n) for group in _CITATION.findall(answer) for n in group.split(",")}
+
+
 class ChatStream:
     """The events of one answer: `retrieval`, `delta` (repeated), then `done` or `error`.
 
@@ -176,7 +180,7 @@ class _Answer:
 
     def _check_citations(self, response: str) -> None:
         sources = self.retrieval.sources
-        cited = {int(n) for group in _CITATION.findall(response) for n in group.split(",")}
+        cited = cited_numbers(response)
         # With no sources, a number refers to an earlier answer's.
         if sources and (unknown := sorted(cited - {source.n for source in sources})):
             numbers = ", ".join(f"[{n}]" for n in unknown[:10])

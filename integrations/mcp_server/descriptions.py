@@ -21,14 +21,20 @@ _FILTERS = {
 
 def describe_tools(collections: Sequence[Collection]) -> list[dict[str, Any]]:
     listed = "; ".join(
-        f"{one.name} ({one.description[:200]})" if one.description else one.name for one in collections[:_MAX_LISTED]
+        f"{one.name} ({one.description[:200]})" if one.description else one.name
+        for one in collections[:_MAX_LISTED]
     )
     collection = {"type": "string", "description": "Left out, the collection that matches best is used."}
     search = {
         "query": {"type": "string", "description": "A question or keywords that stand alone."},
         "collection": collection,
         "filters": _FILTERS,
-        "k": {"type": "integer", "minimum": 1, "maximum": MAX_K, "description": f"Passages. Default: {DEFAULT_K}."},
+        "k": {
+            "type": "integer",
+            "minimum": 1,
+            "maximum": MAX_K,
+            "description": f"Passages. Default: {DEFAULT_K}.",
+        },
         "offset": {"type": "integer", "minimum": 0, "description": "Passages to skip."},
     }
     fetch = {

@@ -63,7 +63,9 @@ async def answer_http(server: Server, request: httpx.Request, own_origin: str) -
     # Django has already checked the host against ATLAS_ALLOWED_HOSTS.
     origins = [own_origin, *settings.CSRF_TRUSTED_ORIGINS]
     security = TransportSecuritySettings(validate_host=False, allowed_origins=origins)
-    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True, security_settings=security)
+    manager = StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, security_settings=security
+    )
     async with manager.run():
         response = await httpx.ASGITransport(manager.handle_request).handle_async_request(request)
         await response.aread()

@@ -138,7 +138,12 @@ class Toolbox:
         if len(candidates) > MAX_TRIED_COLLECTIONS:
             names = ", ".join(one.name for one in candidates[:100])
             raise InvalidInput.in_field("collection", f"Name the collection to search: {names}.")
-        probe = {"filters": params.get("filters", {}), "search_method": "hybrid", "min_similarity_score": 0, "k": 3}
+        probe = {
+            "filters": params.get("filters", {}),
+            "search_method": "hybrid",
+            "min_similarity_score": 0,
+            "k": 3,
+        }
 
         def best_similarity(collection: Collection) -> float:
             hits = find(collection, params["query"], complete_options(collection, probe), caller)["results"]
@@ -151,7 +156,9 @@ class Toolbox:
         found = [
             document
             for collection in self.collections(params.get("collection", ""))
-            for document in visible_documents(collection, self.key).filter(condition, external_id=params["id"])
+            for document in visible_documents(collection, self.key).filter(
+                condition, external_id=params["id"]
+            )
         ]
         if not found:
             raise NotFound(f"There is no document '{params['id'][:80]}'. Use an id from a search's results.")

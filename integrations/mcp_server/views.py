@@ -16,7 +16,9 @@ class McpView(AtlasView):
         from integrations.mcp_server.server import answer_http, build_server
 
         toolbox = Toolbox(self.key, name and get_collection(name, self.key).name)
-        headers = [(field.encode(), value.encode("latin-1", "replace")) for field, value in request.headers.items()]
+        headers = [
+            (field.encode(), value.encode("latin-1", "replace")) for field, value in request.headers.items()
+        ]
         body = request.stream.read() if request.stream else b""
         passed = httpx.Request("POST", "http://atlas/mcp", headers=headers, content=body)
         origin = f"{request.scheme}://{request.get_host()}"

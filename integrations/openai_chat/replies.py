@@ -17,7 +17,9 @@ def completion(request: CompletionRequest, reply: ChatReply) -> dict[str, Any]:
     message = {"role": "assistant", "content": reply["response"] + _ending(request, reply), "refusal": None}
     return {
         **_envelope("chat.completion", request, reply["id"]),
-        "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(reply)}],
+        "choices": [
+            {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(reply)}
+        ],
         "usage": _usage(request, reply),
         "atlas": _details(request, reply),
     }
@@ -65,7 +67,9 @@ def _finish_reason(reply: ChatReply) -> str:
 
 def _usage(request: CompletionRequest, reply: ChatReply) -> dict[str, int]:
     """An estimate from the lengths of the texts, since an answer may involve no language model at all."""
-    asked, answered = (-(-chars // _CHARS_A_TOKEN) for chars in (request.prompt_chars, len(reply["response"])))
+    asked, answered = (
+        -(-chars // _CHARS_A_TOKEN) for chars in (request.prompt_chars, len(reply["response"]))
+    )
     return {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
 
 

@@ -19,7 +19,11 @@ _HARMLESS = {"top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty",
 _HARMLESS |= {"store", "metadata", "service_tier", "reasoning_effort", "verbosity", "prompt_cache_key"}
 _HARMLESS |= {"parallel_tool_calls", "tool_choice", "function_call"}
 _NEUTRAL_VALUES = {"n": 1, "response_format": {"type": "text"}, "modalities": ["text"]}
-_ALIASES = {"max_tokens": "max_new_tokens", "max_completion_tokens": "max_new_tokens", "safety_identifier": "user"}
+_ALIASES = {
+    "max_tokens": "max_new_tokens",
+    "max_completion_tokens": "max_new_tokens",
+    "safety_identifier": "user",
+}
 _OWN_FIELDS = set(ChatSerializer().fields) - {"prompt", "history", "collection", "attachments"}
 _DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,")
 PROMPT_FOR_ATTACHMENTS = "Describe what I attached."
@@ -32,7 +36,9 @@ class CompletionSerializer(serializers.Serializer):
     messages = BoundedListField(child=serializers.DictField(), allow_empty=False, max_length=MAX_MESSAGES)
     stream = serializers.BooleanField(required=False, allow_null=True)
     stream_options = serializers.DictField(required=False, allow_null=True)
-    list_sources = serializers.BooleanField(default=True, help_text="End the answer with the sources it cites.")
+    list_sources = serializers.BooleanField(
+        default=True, help_text="End the answer with the sources it cites."
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +66,9 @@ def read_completion_request(body: Any) -> CompletionRequest:
         raise InvalidInput.in_field("messages", str(error)) from None
     params = validate(ChatSerializer, {**_options(body, warnings), **fields, "collection": given["model"]})
     streams_usage = bool((given.get("stream_options") or {}).get("include_usage"))
-    return CompletionRequest(given["model"], params, given["list_sources"], streams_usage, prompt_chars, warnings)
+    return CompletionRequest(
+        given["model"], params, given["list_sources"], streams_usage, prompt_chars, warnings
+    )
 
 
 def _options(body: Mapping[str, Any], warnings: list[Notice]) -> dict[str, Any]:
@@ -76,7 +84,9 @@ def _options(body: Mapping[str, Any], warnings: list[Notice]) -> dict[str, Any]:
         elif value and name not in understood and value != _NEUTRAL_VALUES.get(name):
             ignored.append(name[:80])
     if ignored:
-        warnings.append({"code": "parameter_ignored", "message": f"Atlas did not apply: {', '.join(ignored[:20])}."})
+        warnings.append(
+            {"code": "parameter_ignored", "message": f"Atlas did not apply: {', '.join(ignored[:20])}."}
+        )
     if filters := body.get("filters"):
         search = options.get("search", {})
         if not all(isinstance(one, dict) for one in (filters, search)) or search.get("filters"):
@@ -96,7 +106,9 @@ def _conversation(messages: list[dict[str, Any]], warnings: list[Notice]) -> dic
     if outputs := [text_of(one.get("content")) for one in later if one.get("role") in ("tool", "function")]:
         attachments.append({"name": "tool output", "text": "\n\n".join(outputs)})
     history = [
-        {**one, "content": without_sources(text_of(one.get("content")))} if one.get("role") == "assistant" else one
+        {**one, "content": without_sources(text_of(one.get("content")))}
+        if one.get("role") == "assistant"
+        else one
         for one in messages[:last]
     ]
     history += [one for one in later if one.get("role") in ("system", "developer")]
@@ -114,7 +126,11 @@ def _attachment(part: Mapping[str, Any], warnings: list[Notice]) -> dict[str, st
     details = inner if isinstance(inner, dict) else {"url": inner}
     address = str(details.get("url") or details.get("file_data"))
     if embedded := _DATA_URL.match(address):
-        return {"name": details.get("filename", ""), "media_type": embedded[1], "data": address[embedded.end() :]}
+        return {
+            "name": details.get("filename", ""),
+            "media_type": embedded[1],
+            "data": address[embedded.end() :],
+        }
     message = f"A part of type '{kind[:40]}' was left out. Atlas reads data: URLs, and fetches no other."
     warnings.append({"code": "attachment_ignored", "message": message})
     return None

@@ -48,14 +48,20 @@ class OpenAIView(AtlasView):
 
 
 class ModelsView(OpenAIView):
-    @extend_schema(operation_id="openai_models_list", tags=["openai"], responses={200: schema_of(ModelsReply)})
+    @extend_schema(
+        operation_id="openai_models_list", tags=["openai"], responses={200: schema_of(ModelsReply)}
+    )
     def get(self, request: Request) -> Response:
         """List the collections that this key may use, as models."""
-        return Response({"object": "list", "data": [describe_model(one) for one in visible_collections(self.key)]})
+        return Response(
+            {"object": "list", "data": [describe_model(one) for one in visible_collections(self.key)]}
+        )
 
 
 class ModelView(OpenAIView):
-    @extend_schema(operation_id="openai_models_retrieve", tags=["openai"], responses={200: schema_of(ModelReply)})
+    @extend_schema(
+        operation_id="openai_models_retrieve", tags=["openai"], responses={200: schema_of(ModelReply)}
+    )
     def get(self, request: Request, name: str) -> Response:
         """Show a collection as a model."""
         return Response(describe_model(get_collection(name, self.key)))

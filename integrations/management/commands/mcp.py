@@ -18,7 +18,9 @@ class Command(BaseCommand):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("-c", "--collection", default="", metavar="NAME", help="Offer only this collection.")
+        parser.add_argument(
+            "-c", "--collection", default="", metavar="NAME", help="Offer only this collection."
+        )
 
     def handle(self, *args: Any, **given: Any) -> None:
         from integrations.mcp_server.server import build_server, serve_stdio
