@@ -5,6 +5,7 @@ from atlas.api.routing import route
 from search.api.collections import CollectionsView, CollectionView
 from search.api.documents import DeleteView, DocumentsView, DocumentView
 from search.api.files import FilesView
+from search.api.relations import RelationsView, RemoveRelationsView
 from search.api.search import SearchView
 
 
@@ -23,6 +24,8 @@ urlpatterns = [
     *route("collections/<str:name>/delete", DeleteView),
     *route("collections/<str:name>/files", FilesView),
     *route("collections/<str:name>/documents", DocumentsView),
+    *route("collections/<str:name>/relations", RelationsView),
+    *route("collections/<str:name>/relations/delete", RemoveRelationsView),
     # A trailing slash here is part of the id.
     path("collections/<str:name>/documents/<text:id>", DocumentView.as_view()),
 ]

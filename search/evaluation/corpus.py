@@ -18,6 +18,11 @@ def load_corpus(collection: Collection, documents: Iterable[NewDocument], *, pru
         upsert_documents(collection, batch, sync_id=run if prune else None)
     if prune:
         delete_documents(collection, not_sync_id=run)
+    return finish_indexing(collection)
+
+
+def finish_indexing(collection: Collection) -> Collection:
+    """Index all that is pending in this process, and return the collection with its new counts."""
     if pending := describe_collection(collection)["pending"]:
         with tqdm(
             total=pending, desc=f"Indexing {collection.name}", unit=" chunks", disable=None

@@ -1,6 +1,5 @@
 """Reads labelled questions: a folder in BEIR's layout, or a CSV of questions and expected documents."""
 
-import csv
 import gzip
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +9,15 @@ from typing import Any
 
 from atlas.api.json import parse_json
 from atlas.errors import InvalidInput, InvalidJSON
+from search.files.delimited import read_delimited
+from search.files.errors import UnreadableFile
 from search.ingest.documents import NewDocument
+
+QUESTION_COLUMNS = ("question", "query", "questions", "prompt")
+DOCUMENT_COLUMNS = (
+    "document_id", "document_ids", "expected", "expected_id", "expected_ids", "expected_document",
+    "expected_documents", "expected_document_id", "expected_document_ids", "document", "documents", "doc_id",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +55,24 @@ def read_beir_questions(folder: Path) -> list[Question]:
 
 def read_csv_questions(path: Path) -> list[Question]:
     """Rows with the same question add up, and `|` separates several ids in one cell."""
-    rows = list(csv.reader(_lines(path)))
+    try:
+        table = read_delimited(path.read_bytes(), expected=(*QUESTION_COLUMNS, *DOCUMENT_COLUMNS))
+    except UnreadableFile as error:
+        raise InvalidInput(f"{path}: {error.message}") from None
+    asked, expected = table.find_column(QUESTION_COLUMNS), table.find_column(DOCUMENT_COLUMNS)
+    if not asked or not expected:
+        raise InvalidInput(
+            f"{path} needs the columns question and document_id, and has: {', '.join(table.columns)}."
+        )
     relevant: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for question, expected in rows[1:]:
-        relevant[question].update(dict.fromkeys(expected.split("|"), 1))
+    for row in table.rows:
+        question = row.cells.get(asked, "")
+        ids = [name.strip() for name in row.cells.get(expected, "").split("|") if name.strip()]
+        if not question or not ids:
+            raise InvalidInput(
+                f"{path}, line {row.line}: the column '{expected if question else asked}' is empty."
+            )
+        relevant[question].update(dict.fromkeys(ids, 1))
     return [Question(str(number), text, ids) for number, (text, ids) in enumerate(relevant.items(), start=1)]
 
 

@@ -11,6 +11,7 @@ from search.keyword.bm25 import Scores
 from search.pipeline.candidates import Candidates, Scorer
 from search.pipeline.hits import StoredChunk, read_chunks, read_groups
 from search.pipeline.scope import Scope
+from search.pipeline.strategy import is_question
 from search.ranking.fitted import fitted
 from search.ranking.fusion import best_first
 from search.ranking.similarity import coverage
@@ -18,6 +19,7 @@ from search.replies import GraphPath
 from search.text.analysis import get_analyzer
 
 SEEDS = 3
+_SHORT_QUERY = 4
 MAX_PATHS = 3
 # Only this many chunks are reached from the hits, so that loose associations never swamp a query.
 _MOST_LIFTED = 6
@@ -69,7 +71,12 @@ def lift_by_graph(
     graph, analyzer = GraphReader(collection, scope), get_analyzer(collection.language)
     origins, edges = link_query(graph, analyzer, query.text, scorer.postings)
     follows_hits = follows_hits and bool(origins or not needs_entity)
-    links = [link for route in routes_from_query(graph, origins, edges) for link in _stated(scorer, route)]
+    # In a longer statement an entity is seldom the point, so only successors and posted relations count there.
+    every_relation = (
+        follows_hits or is_question(query.text) or len(analyzer.content_words(query.text)) <= _SHORT_QUERY
+    )
+    routes = routes_from_query(graph, origins, edges, every_relation=every_relation)
+    links = [link for route in routes for link in _stated(scorer, route)]
     if follows_hits:
         links += [link for node in origins for link in _titled(scorer, node)]
     candidates = _including(scorer, candidates, links)

@@ -38,7 +38,7 @@ WHERE collection_id = %(collection)s AND ordinal = ANY(%(ordinals)s::int[]) AND 
 -- name: find_relations
 SELECT wanted.key, found.*
 FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
-    SELECT DISTINCT source, type, target, source_key, target_key FROM (
+    SELECT DISTINCT source, type, target, source_key, target_key, ordinal IS NULL FROM (
         (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND source_key = wanted.key COLLATE "C" LIMIT 2500)
         UNION ALL
         (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND target_key = wanted.key COLLATE "C" LIMIT 2500)

@@ -28,6 +28,7 @@ class Edge(NamedTuple):
     target: str
     source_key: str
     target_key: str
+    is_posted: bool
 
 
 @dataclass(slots=True)
@@ -70,10 +71,13 @@ class GraphReader:
     def edges(self, keys: Iterable[str]) -> dict[str, list[Edge]]:
         """Each entity's relations in either direction, apart from hubs'."""
         found: defaultdict[str, set[Edge]] = defaultdict(set)
-        for key, source, kind, target, source_key, target_key in self._fetch("find_relations", keys):
-            found[self.main_key(key)].add(
-                Edge(source, kind, target, self.main_key(source_key), self.main_key(target_key))
-            )
+        for key, *columns in self._fetch("find_relations", keys):
+            edge = Edge(*columns)
+            ends = {
+                "source_key": self.main_key(edge.source_key),
+                "target_key": self.main_key(edge.target_key),
+            }
+            found[self.main_key(key)].add(Edge(**edge._asdict() | ends))
         return {key: sorted(edges) for key, edges in found.items() if len(edges) <= FAN_OUT}
 
     def mentioned_by(self, ordinals: Sequence[int]) -> dict[int, set[str]]:

@@ -38,6 +38,10 @@ def relation_type(between: str) -> str | None:
     return (match["passive"] or match["role"] or match["active"]).replace(" ", "_") if match else None
 
 
+def is_succession(kind: str) -> bool:
+    return kind.startswith(("supersede", "replace", "succe", "renamed"))
+
+
 def describe_source(kind: str) -> str:
     """The words that follow the source and lead to the target: "which is owned by"."""
     words = kind.replace("_", " ")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from search.graph.names import Span, longest, possible_names
 from search.graph.reading import FAN_OUT, Edge, GraphReader, Node
-from search.graph.verbs import describe_source, describe_target
+from search.graph.verbs import describe_source, describe_target, is_succession
 from search.keyword.bm25 import Postings
 from search.pipeline.hits import StoredChunk
 from search.replies import GraphPath, PathStep
@@ -73,12 +73,12 @@ def link_query(
 
 
 def routes_from_query(
-    graph: GraphReader, origins: Sequence[Node], edges: Mapping[str, list[Edge]]
+    graph: GraphReader, origins: Sequence[Node], edges: Mapping[str, list[Edge]], *, every_relation: bool
 ) -> list[Route]:
     """Follow typed relations, in either direction, for up to two hops."""
     reached = {node.key: Route(node, (), " from your query", node) for node in origins}
-    first = _hop(reached, list(reached), edges)
-    second = _hop(reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]))
+    first = _hop(reached, list(reached), edges, every_relation)
+    second = _hop(reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]), every_relation)
     found = (first + second)[:FAN_OUT]
     nodes = graph.nodes(found)
     for key, known in nodes.items():
@@ -123,7 +123,9 @@ def _could_be_a_name(analyzer: Analyzer, typed: str) -> bool:
     )
 
 
-def _hop(reached: dict[str, Route], frontier: Sequence[str], edges: Mapping[str, list[Edge]]) -> list[str]:
+def _hop(
+    reached: dict[str, Route], frontier: Sequence[str], edges: Mapping[str, list[Edge]], every_relation: bool
+) -> list[str]:
     """Extend each route of the frontier by one relation, and return the entities that are new."""
     new = []
     for key in frontier:
@@ -131,7 +133,7 @@ def _hop(reached: dict[str, Route], frontier: Sequence[str], edges: Mapping[str,
         for edge in edges.get(key, ()):
             forward = edge.source_key == key
             other = Node(edge.target_key, edge.target) if forward else Node(edge.source_key, edge.source)
-            if other.key in reached:
+            if other.key in reached or not (every_relation or edge.is_posted or is_succession(edge.type)):
                 continue
             source, target = (route.node, other) if forward else (other, route.node)
             step = PathStep(source=source.name, type=edge.type, target=target.name)

@@ -79,7 +79,9 @@ class Scorer:
     def similarity(self, cosine: Scores, covered: Scores) -> Scores:
         if self.collection.similarity_mode == SimilarityMode.COSINE:
             return plain_similarity(cosine, covered)
-        return similarity(self.calibration, cosine, covered, len(self.query.asked.counts))
+        return similarity(
+            self.calibration, cosine, covered, len(self.query.asked.counts), self.postings.chunk_count
+        )
 
 
 def _cosines(vectors: Vectors, vector: Vectors) -> Scores:

@@ -36,7 +36,7 @@ def suspect_words(context: Context, attempt: Attempt) -> list[str]:
         )
         if word.isalpha()
         and 3 <= len(word) <= 24
-        and not word[1:].isupper()
+        and (word[1:].islower() or word == word.lower())
         and (term := analyzer.stem(fold(word))) in attempt.query.asked.counts
         and not attempt.postings.chunks_with(term)
     ]

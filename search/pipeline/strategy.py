@@ -55,6 +55,10 @@ class Plan:
     self_correct: bool
 
 
+def is_question(query: str) -> bool:
+    return bool(_QUESTION.search(query))
+
+
 def classify(analyzer: Analyzer, query: str) -> Classification:
     content = analyzer.content_words(query)
     all_words = [match[0] for match in words(query)]
@@ -62,7 +66,7 @@ def classify(analyzer: Analyzer, query: str) -> Classification:
     names = [word for word in capitalised if word != all_words[0]]
     exact = [match[0] for match in _EXACT_STRING.finditer(query)]
     asks_for_fact = (
-        _ASKS_FOR_A_FACT.search(query) and _QUESTION.search(query) and not _ASKS_FOR_ADVICE.search(query)
+        _ASKS_FOR_A_FACT.search(query) and is_question(query) and not _ASKS_FOR_ADVICE.search(query)
     )
     if asks_for_fact and (names or IDENTIFIER.search(query) or all_words[0].lower() in ("who", "whose")):
         return Classification("entity", "The query asks about a named thing, so the graph is followed.")
@@ -72,7 +76,7 @@ def classify(analyzer: Analyzer, query: str) -> Classification:
         return Classification("entity", "The query is a name, so the graph is followed.")
     if len(content) <= 1 and len(all_words) <= 3 and query.isascii():
         return Classification("keyword", "The query is a single term, so keywords lead.")
-    if 2 <= len(content) <= 3 and len(all_words) <= 5 and not names and not _QUESTION.search(query):
+    if 2 <= len(content) <= 3 and len(all_words) <= 5 and not names and not is_question(query):
         return Classification(
             "abstract", "The query names a broad subject, so it is expanded and meaning leads."
         )

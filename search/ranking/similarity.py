@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 
 from search.keyword.bm25 import Postings, Scores
 
+# A chunk that holds every term scores at least this, however little the model makes of an identifier.
+WHOLE_MATCH = 80
+# Collection sizes, in chunks, beyond which the fitted effect of size is not carried further.
+SMALLEST, TYPICAL_SIZE, LARGEST = 500, 3000, 30_000
+
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
@@ -33,17 +38,31 @@ def coverage(postings: Postings, terms: Sequence[str], held: NDArray[np.bool_]) 
     return weights @ held / weights.sum() if terms else np.zeros(held.shape[1])
 
 
-def evidence(scaled_cosine: Scores, covered: Scores, term_count: int) -> NDArray[np.float64]:
-    """A row for each chunk. No chunk holds all of a long query, so there a share counts for more."""
+def evidence(
+    scaled_cosine: Scores, covered: Scores, term_count: int, chunk_count: int
+) -> NDArray[np.float64]:
+    """A row for each chunk.
+
+    No chunk holds all of a long query, so there a share counts for more. And the more chunks there are, the
+    better the best of them matches by chance, so in a large collection a match counts for less.
+    """
+    ones = np.ones_like(covered)
     wordiness = np.log(min(max(term_count, 1), 20))
-    return np.stack([np.ones_like(covered), scaled_cosine, covered, covered * wordiness], axis=1)
+    size = np.log(min(max(chunk_count, SMALLEST), LARGEST) / TYPICAL_SIZE)
+    return np.stack([ones, scaled_cosine, covered, covered * wordiness, ones * size], axis=1)
 
 
-def similarity(calibration: Calibration, cosine: Scores, covered: Scores, term_count: int) -> Scores:
+def similarity(
+    calibration: Calibration,
+    cosine: Scores,
+    covered: Scores,
+    term_count: int,
+    chunk_count: int = TYPICAL_SIZE,
+) -> Scores:
     """`cosine` is NaN where a chunk has no vector."""
-    features = evidence(calibration.scaled(np.nan_to_num(cosine)), covered, term_count)
+    features = evidence(calibration.scaled(np.nan_to_num(cosine)), covered, term_count, chunk_count)
     odds = np.where(np.isnan(cosine), features @ calibration.words_only, features @ calibration.with_vector)
-    return np.round(100 / (1 + np.exp(-odds)), 1)
+    return np.round(np.maximum(100 / (1 + np.exp(-odds)), WHOLE_MATCH * covered**6), 1)
 
 
 def plain_similarity(cosine: Scores, covered: Scores) -> Scores:

@@ -1,0 +1,87 @@
+"""Fits similarity and confidence to observations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks.retrieval.observations import Observation
+from search.ranking.confidence import Signals, read_signals
+from search.ranking.fusion import best_first
+from search.ranking.similarity import Calibration, evidence, similarity
+
+# The shares of off-topic questions that may reach the default threshold, and its floor.
+OFF_TOPIC_ABOVE = {70: 0.015, 30: 0.16}
+
+
+def fit_similarity(observations: Sequence[Observation]) -> Calibration:
+    return Calibration(
+        1.0, 0.0, _similarity_weights(observations, True), _similarity_weights(observations, False)
+    )
+
+
+def _evidence(seen: Observation, with_vector: bool) -> np.ndarray:
+    return evidence(seen.found.cosine * with_vector, seen.found.coverage, seen.term_count, seen.chunk_count)
+
+
+def _similarity_weights(observations: Sequence[Observation], with_vector: bool) -> list[float]:
+    """Tell relevant hits from off-topic questions' best hits, then anchor the scale at 70 and 30."""
+    rows, labels = [], []
+    for seen in observations:
+        features, top = _evidence(seen, with_vector), seen.order[:5]
+        if seen.kind.endswith("answerable") and seen.is_relevant[top].any():
+            rows.append(features[top[seen.is_relevant[top]][0]])
+            labels.append(True)
+        # A few words that all stand in one chunk do match it, whichever set they came from.
+        elif seen.kind.endswith("off_topic") and seen.found.coverage.max() < 0.99:
+            rows.append(features[top[0]])
+            labels.append(False)
+    weights = _logistic(rows, labels)
+    best = [
+        (_evidence(seen, with_vector) @ weights).max() for seen in observations if seen.kind == "off_topic"
+    ]
+    anchors = np.quantile(best, [1 - share for share in OFF_TOPIC_ABOVE.values()])
+    slope, shift = np.polyfit(anchors, [np.log(level / (100 - level)) for level in OFF_TOPIC_ABOVE], 1)
+    weights = weights * slope
+    weights[0] += shift
+    return weights.round(3).tolist()
+
+
+def fit_scale(default: Sequence[Observation], other: Sequence[Observation]) -> tuple[float, float]:
+    """Map another model's cosines so that its best hits, on and off topic, land where the default's do."""
+
+    def anchors(observations: Sequence[Observation]) -> list[float]:
+        return [
+            float(np.mean([seen.found.cosine.max() for seen in observations if seen.kind == kind]))
+            for kind in ("off_topic", "answerable")
+        ]
+
+    scale, shift = np.polyfit(anchors(other), anchors(default), 1)
+    return round(float(scale), 4), round(float(shift), 4)
+
+
+def signals_of(seen: Observation, calibration: Calibration, with_vector: bool) -> tuple[Signals, bool]:
+    """What confidence would be judged by, and whether the first five hits hold a relevant one."""
+    found, order = seen.found, seen.order
+    if not with_vector:
+        found, order = replace(found, cosine=found.cosine * np.nan), best_first(found.bm25)
+    similar = similarity(calibration, found.cosine, found.coverage, seen.term_count, seen.chunk_count)
+    signals = read_signals(order, similar, found.coverage, found.bm25, calibration.scaled(found.cosine))
+    return signals, bool(seen.is_relevant[order[:5]].any())
+
+
+def fit_confidence(observations: Sequence[Observation], calibration: Calibration) -> dict[str, list[float]]:
+    """Cut-down questions are left out: their labels answer the whole question."""
+    whole = [seen for seen in observations if not seen.kind.startswith("short_")]
+    weights = {}
+    for name, with_vector in (("with_vector", True), ("words_only", False)):
+        signals, labels = zip(*(signals_of(seen, calibration, with_vector) for seen in whole), strict=True)
+        weights[name] = _logistic([one.features() for one in signals], labels).round(3).tolist()
+    return weights
+
+
+def _logistic(rows: Sequence, labels: Sequence[bool]) -> np.ndarray:
+    """The first feature is the constant 1."""
+    model = LogisticRegression(C=10, max_iter=1000).fit(np.array(rows)[:, 1:], labels)
+    return np.concatenate([model.intercept_, model.coef_[0]])

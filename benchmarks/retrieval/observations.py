@@ -1,0 +1,74 @@
+"""Runs questions through retrieval and keeps the raw scores, which fitting then reads many times."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from atlas import db
+from atlas.replies import Stopwatch
+from benchmarks.retrieval.sets import Benchmark, off_topic_questions, sample
+from search.evaluation.datasets import Question
+from search.models import Chunk
+from search.options import complete_options
+from search.pipeline.attempt import Context, run_attempt
+from search.pipeline.candidates import Candidates
+from search.pipeline.query import prepare_query
+from search.pipeline.scope import Scope
+from search.pipeline.strategy import classify, make_plan
+from search.text.analysis import get_analyzer
+
+QUESTIONS_PER_SET = 200
+
+
+@dataclass(frozen=True)
+class Observation:
+    # answerable, off_topic or left_out, with "short_" in front for the cut-down form of a question.
+    kind: str
+    term_count: int
+    chunk_count: int
+    found: Candidates
+    order: NDArray[np.intp]
+    is_relevant: NDArray[np.bool_]
+
+
+def observe_set(data: Path, bench: Benchmark, *, only_whole: bool = False) -> list[Observation]:
+    documents = dict(
+        Chunk.objects.filter(collection=bench.collection).values_list("ordinal", "document__external_id")
+    )
+    answerable = sample(bench.questions, QUESTIONS_PER_SET)
+    off_topic = off_topic_questions(data, bench.name, QUESTIONS_PER_SET)
+    asked = [("answerable", one) for one in answerable] + [("off_topic", one) for one in off_topic]
+    if not only_whole:
+        # Every set's questions are long, while users also type two words.
+        asked += [(f"short_{kind}", _shortened(one, 1 + at % 3)) for at, (kind, one) in enumerate(asked[::2])]
+        asked += [("left_out", one) for one in answerable[::2] if bench.name == "stackfaq"]
+    return [_observe(bench, documents, kind, question) for kind, question in asked]
+
+
+def _shortened(question: Question, count: int) -> Question:
+    words = get_analyzer("en").content_words(question.text)
+    longest = sorted(words, key=len, reverse=True)[:count]
+    return Question(question.id, " ".join(dict.fromkeys(w for w in words if w in longest)), question.relevant)
+
+
+def _observe(bench: Benchmark, documents: dict[int, str], kind: str, question: Question) -> Observation:
+    collection, scope = bench.collection, Scope()
+    if kind == "left_out":
+        allowed = np.zeros(collection.state.next_ordinal, bool)
+        allowed[[ordinal for ordinal, name in documents.items() if name not in question.relevant]] = True
+        scope = Scope(allowed)
+    query = prepare_query(collection, question.text, embed=True)
+    options = complete_options(collection, {"enable_graph_boost": False})
+    plan = make_plan(
+        options, classify(get_analyzer(collection.language), question.text), question.text, has_llm=False
+    )
+    with db.snapshot():
+        attempt = run_attempt(Context(collection, scope, Stopwatch()), query, plan)
+    found = attempt.candidates
+    is_relevant = np.array([documents[ordinal] in question.relevant for ordinal in found.ordinals.tolist()])
+    light = Candidates(
+        **{name: getattr(found, name) for name in found.__slots__} | {"vectors": found.vectors[:, :0].copy()}
+    )
+    return Observation(kind, len(query.asked.counts), len(documents), light, attempt.order, is_relevant)

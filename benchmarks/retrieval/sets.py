@@ -1,0 +1,50 @@
+"""The labelled sets, indexed once into collections that later runs reuse."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from search.collections import create_collection, describe_collection
+from search.evaluation.corpus import load_corpus
+from search.evaluation.datasets import Question, read_beir_questions, read_corpus
+from search.models import Collection
+
+NDCG_SETS = ("scifact", "cranfield", "cacm", "stackfaq")
+MULTI_HOP_SETS = ("2wiki", "musique-200")
+ENGLISH_SETS = (*NDCG_SETS, *MULTI_HOP_SETS)
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    collection: Collection
+    questions: list[Question]
+
+
+def open_set(data: Path, name: str, preset: str = "fast") -> Benchmark:
+    collection = Collection.objects.select_related("state").filter(name=f"bench-{name}-{preset}").first()
+    if collection is None:
+        language = name.removeprefix("xquad-") if name.startswith("xquad-") else "en"
+        collection = create_collection(f"bench-{name}-{preset}", embedding_model=preset, language=language)
+    if not collection.state.chunk_count or describe_collection(collection)["pending"]:
+        collection = load_corpus(collection, read_corpus(data / name), prune=True)
+    return Benchmark(name, collection, read_beir_questions(data / name))
+
+
+def sample(items: list[Item], count: int) -> list[Item]:
+    return random.Random(0).sample(items, min(count, len(items)))
+
+
+def off_topic_questions(data: Path, name: str, count: int) -> list[Question]:
+    """Questions of the other sets. The two multi-hop sets both draw on Wikipedia, so they spare each other."""
+    others = [other for other in ENGLISH_SETS if other != name and not {name, other} <= set(MULTI_HOP_SETS)]
+    drawn = [
+        one for other in others for one in sample(read_beir_questions(data / other), count // len(others))
+    ]
+    return [Question(one.id, one.text, {}) for one in drawn]
+
+
+def print_row(label: str, *cells: float | str) -> None:
+    print(f"| {label} |", " | ".join(c if isinstance(c, str) else f"{c:.3f}" for c in cells), "|", flush=True)

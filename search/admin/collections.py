@@ -1,0 +1,133 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from unfold.admin import ModelAdmin
+
+from atlas.errors import InvalidInput
+from atlas.text import count_of
+from search.collections import (
+    create_collection,
+    delete_collection,
+    describe_collection,
+    load_embedder,
+    reindex_collection,
+    update_collection,
+)
+from search.models import Collection, PendingChunk
+from search.text.languages import language_code
+
+
+class CollectionForm(forms.ModelForm):
+    def clean_language(self) -> str:
+        try:
+            return language_code(self.cleaned_data["language"])
+        except InvalidInput as error:
+            raise forms.ValidationError(error.fields["language"]) from None
+
+    def clean_embedding_model(self) -> str:
+        model = self.cleaned_data["embedding_model"]
+        try:
+            if "embedding_model" in self.changed_data or not self.instance.pk:
+                load_embedder(model)
+        except InvalidInput as error:
+            raise forms.ValidationError(error.fields["embedding_model"]) from None
+        return model
+
+
+@admin.register(Collection)
+class CollectionAdmin(ModelAdmin):
+    form = CollectionForm
+    list_display = (
+        "name",
+        "document_link",
+        "chunk_count",
+        "indexing",
+        "embedding_model",
+        "language",
+        "min_similarity_score",
+    )
+    search_fields = ("name", "description")
+    actions = ("reindex",)
+    fieldsets = (
+        (None, {"fields": ("name", "description", "contents")}),
+        (
+            "Thresholds and compromise mode",
+            {
+                "fields": (
+                    ("min_similarity_score", "similarity_mode"),
+                    "compromise_enabled",
+                    ("reduction_step", "min_threshold", "max_results"),
+                )
+            },
+        ),
+        ("Search", {"fields": (("search_method", "query_classifier"),)}),
+        ("Index", {"fields": (("embedding_model", "language"),)}),
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
+        queue = PendingChunk.objects.filter(collection=OuterRef("pk")).values("collection")
+        counts = {
+            name: Subquery(queue.annotate(count=Count("pk", filter=condition)).values("count"))
+            for name, condition in (("pending", Q(error="")), ("failed", ~Q(error="")))
+        }
+        return super().get_queryset(request).select_related("state").annotate(**counts)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Collection | None = None) -> tuple[str, ...]:
+        # Clients address a collection by its name.
+        return ("contents", "name") if obj else ("contents",)
+
+    @admin.display(description="documents", ordering="state__document_count")
+    def document_link(self, collection: Collection) -> str:
+        address = f"{reverse('admin:search_document_changelist')}?collection__id__exact={collection.pk}"
+        return format_html(
+            '<a class="text-primary-600" href="{}">{}</a>', address, f"{collection.state.document_count:,}"
+        )
+
+    @admin.display(description="chunks", ordering="state__chunk_count")
+    def chunk_count(self, collection: Collection) -> str:
+        return f"{collection.state.chunk_count:,}"
+
+    @admin.display(description="indexing")
+    def indexing(self, collection: Any) -> str:
+        counts = {"pending": collection.pending, "failed": collection.failed}
+        return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "up to date"
+
+    @admin.display(description="contents")
+    def contents(self, collection: Collection) -> str:
+        if not collection.pk:
+            return "Empty. After saving, add documents by upload, with `atlas ingest` or through the API."
+        counts = describe_collection(collection)
+        held = f"{count_of(counts['documents'], 'document')} in {count_of(counts['chunks'], 'chunk')}"
+        failure = f" Last error: {counts['last_error']}" if counts["failed"] else ""
+        return f"{held}; {counts['pending']:,} pending, {counts['failed']:,} failed.{failure}"
+
+    @admin.action(description="Rebuild the keyword index and retry failed chunks", permissions=["change"])
+    def reindex(self, request: HttpRequest, collections: QuerySet[Collection]) -> None:
+        for collection in collections:
+            reindex_collection(collection)
+        self.message_user(request, "Rebuilt. Workers now finish the rest.")
+
+    def save_model(self, request: HttpRequest, obj: Collection, form: forms.ModelForm, change: bool) -> None:
+        if change:
+            changes = {name: form.cleaned_data[name] for name in form.changed_data}
+            update_collection(Collection.objects.get(pk=obj.pk), **changes)
+        else:
+            obj.pk = create_collection(**form.cleaned_data).pk
+
+    def get_deleted_objects(self, objs: Iterable[Collection], request: HttpRequest) -> tuple:
+        """Django would list every chunk and posting."""
+        names = [f"{one.name}, with {count_of(one.state.document_count, 'document')}" for one in objs]
+        return names, {"collections": len(names)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Collection) -> None:
+        delete_collection(obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Collection]) -> None:
+        for collection in queryset:
+            delete_collection(collection)

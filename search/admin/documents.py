@@ -1,0 +1,108 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html, format_html_join
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+
+from atlas.api.serializers import validate
+from atlas.errors import InvalidInput
+from search.ingest.documents import NewDocument, delete_documents, upsert_documents
+from search.ingest.serializers import UpsertSerializer
+from search.models import Collection, Document
+
+_CHUNKS_SHOWN = 50
+
+
+class DocumentForm(forms.ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in self.fields.keys() & {"title", "url"}:
+            self.fields[name].widget = UnfoldAdminTextInputWidget()
+        if "format" in self.fields:
+            self.fields["format"].widget = UnfoldAdminSelectWidget(
+                choices=[("text", "Text"), ("markdown", "Markdown")]
+            )
+            # Trimming would drop a leading page break.
+            self.fields["text"].strip = False  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        """The same checks as the API's."""
+        given = self.cleaned_data
+        if self.errors:
+            return given
+        name = given.get("external_id", self.instance.external_id)
+        given["metadata"] = given["metadata"] or {}
+        # Browsers send line breaks as CR LF, which would make every chunk look changed.
+        given["text"] = given["text"] if "\r\n" in self.instance.text else given["text"].replace("\r\n", "\n")
+        if not given["text"].strip() and not given["title"].strip():
+            raise forms.ValidationError({"text": "Give a text or a title."})
+        fields = {field: given[field] for field in ("title", "text", "format", "url", "metadata")}
+        try:
+            self.document: NewDocument = validate(UpsertSerializer, {"documents": [{"id": name, **fields}]})[
+                "documents"
+            ][0]
+        except InvalidInput as error:
+            raise forms.ValidationError(error.message.replace("documents.0.", "")) from None
+        return given
+
+
+@admin.register(Document)
+class DocumentAdmin(ModelAdmin):
+    form = DocumentForm
+    list_display = ("external_id", "title", "collection", "format", "updated_at")
+    list_filter = ("collection",)
+    list_select_related = ("collection",)
+    search_fields = ("external_id", "title")
+    show_full_result_count = False
+    fields = ("collection", "external_id", "title", "text", "format", "url", "metadata", "chunk_list")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Document]:
+        return super().get_queryset(request).defer("text")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Document | None = None) -> tuple[str, ...]:
+        return ("chunk_list", "collection", "external_id") if obj else ("chunk_list",)
+
+    @admin.display(description="chunks")
+    def chunk_list(self, document: Document) -> str:
+        if not document.pk:
+            return "The text is cut into chunks when it is saved."
+        rows = []
+        for chunk in document.chunks.select_related("pending").order_by("position")[:_CHUNKS_SHOWN]:
+            pending = getattr(chunk, "pending", None)
+            state = "" if pending is None else f"failed: {pending.error}" if pending.error else "pending"
+            labels = [
+                f"{chunk.position + 1}",
+                " > ".join(chunk.headings),
+                chunk.page and f"page {chunk.page}",
+                state,
+            ]
+            rows.append((" · ".join(str(label) for label in labels if label), chunk.text))
+        listed = format_html_join(
+            "",
+            '<div class="mb-4"><p class="font-semibold">{}</p><p style="white-space: pre-wrap">{}</p></div>',
+            rows,
+        )
+        more = document.chunks.count() - len(rows)
+        return format_html("{}{}", listed, f"… and {more:,} more." if more else "")
+
+    def save_model(self, request: HttpRequest, obj: Document, form: Any, change: bool) -> None:
+        upsert_documents(obj.collection, [form.document])
+        obj.pk = obj.collection.documents.only("pk").get(external_id=form.document.id).pk
+
+    def get_deleted_objects(self, objs: Iterable[Document], request: HttpRequest) -> tuple:
+        """Chunks go with their document and need no permission of their own."""
+        names = [str(document) for document in objs]
+        return names, {"documents": len(names)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Document) -> None:
+        delete_documents(obj.collection, ids=[obj.external_id])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        for collection in Collection.objects.filter(pk__in=queryset.values("collection")):
+            ids = queryset.filter(collection=collection).values_list("external_id", flat=True)
+            delete_documents(collection, ids=list(ids))

@@ -1,0 +1,109 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html_join
+from unfold.admin import ModelAdmin
+
+from atlas.errors import InvalidInput
+from search.graph.names import entity_key
+from search.graph.relations import add_relations, read_relation, remove_relations
+from search.models import Chunk, Document, Entity, Mention, Relation
+
+_ROWS_SHOWN = 50
+
+
+@admin.register(Entity)
+class EntityAdmin(ModelAdmin):
+    list_display = ("name", "collection", "chunks", "is_title")
+    list_filter = ("collection",)
+    search_fields = ("name",)
+    ordering = ("-chunks", "id")
+    show_full_result_count = False
+    fields = ("name", "collection", "chunks", "relations", "documents")
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Entity | None = None) -> bool:
+        return False
+
+    has_delete_permission = has_change_permission
+
+    def get_object(
+        self, request: HttpRequest, object_id: str, from_field: str | None = None
+    ) -> Entity | None:
+        # Asking by the two columns lets the view use its index.
+        collection, _, key = object_id.partition(":")
+        return (
+            Entity.objects.filter(collection_id=int(collection), key=key).first()
+            if collection.isdecimal()
+            else None
+        )
+
+    def relations(self, entity: Entity) -> str:
+        rows = Relation.objects.filter(
+            Q(source_key=entity.key) | Q(target_key=entity.key), collection=entity.collection
+        )
+        triples = rows.values_list("source", "type", "target").order_by("type").distinct()[:_ROWS_SHOWN]
+        return format_html_join("", "<p>{} → <em>{}</em> → {}</p>", triples) or "None"
+
+    def documents(self, entity: Entity) -> str:
+        ordinals = Mention.objects.filter(collection=entity.collection, key=entity.key).values("ordinal")
+        chunks = Chunk.objects.filter(collection=entity.collection, ordinal__in=ordinals)
+        documents = Document.objects.filter(pk__in=chunks.values("document_id")).defer("text")[:_ROWS_SHOWN]
+        links = ((reverse("admin:search_document_change", args=[one.pk]), one) for one in documents)
+        return format_html_join("", '<p><a class="text-primary-600" href="{}">{}</a></p>', links)
+
+
+class RelationForm(forms.ModelForm):
+    def clean(self) -> dict[str, Any]:
+        try:
+            if not self.errors:
+                read_relation(self.cleaned_data)
+        except InvalidInput as error:
+            raise forms.ValidationError(error.fields) from None
+        return self.cleaned_data
+
+
+@admin.register(Relation)
+class RelationAdmin(ModelAdmin):
+    """Posted relations can be added and deleted. Those read from a document change with that document."""
+
+    form = RelationForm
+    list_display = ("source", "type", "target", "collection", "stated_in")
+    list_filter = ("collection", ("ordinal", admin.EmptyFieldListFilter))
+    search_fields = ("source", "type", "target")
+    show_full_result_count = False
+    fields = ("collection", "source", "type", "target")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Relation]:
+        chunk = Chunk.objects.filter(collection=OuterRef("collection"), ordinal=OuterRef("ordinal"))
+        return (
+            super().get_queryset(request).annotate(document=Subquery(chunk.values("document__external_id")))
+        )
+
+    def stated_in(self, relation: Any) -> str:
+        return relation.document or "(posted)"
+
+    def has_change_permission(self, request: HttpRequest, obj: Relation | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Relation | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and (obj is None or obj.ordinal is None)
+
+    def save_model(self, request: HttpRequest, obj: Relation, form: forms.ModelForm, change: bool) -> None:
+        add_relations(obj.collection, [form.cleaned_data])
+        source, kind, target = read_relation(form.cleaned_data)
+        keys = {"source_key": entity_key(source), "target_key": entity_key(target)}
+        obj.pk = Relation.objects.get(collection=obj.collection, type=kind, ordinal=None, **keys).pk
+
+    def delete_model(self, request: HttpRequest, obj: Relation) -> None:
+        remove_relations(obj.collection, [vars(obj)])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Relation]) -> None:
+        for relation in queryset:
+            self.delete_model(request, relation)

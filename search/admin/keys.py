@@ -1,0 +1,119 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from rest_framework_api_key.models import APIKey
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+
+from atlas.errors import InvalidInput
+from atlas.keys import assign_secret
+from atlas.models import ApiKey, Scope
+from search.filters import check_filters
+from search.keys import revoke_key
+from search.models import Collection
+
+# The library's own model is unused: Atlas's key extends the same base.
+admin.site.unregister(APIKey)
+
+
+class KeyForm(forms.ModelForm):
+    scopes = forms.MultipleChoiceField(
+        choices=Scope.choices, initial=[Scope.READ], widget=UnfoldAdminCheckboxSelectMultipleWidget
+    )
+    collections = forms.ModelMultipleChoiceField(
+        Collection.objects.all(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["collections"] = [grant.collection_id for grant in self.instance.grants.all()]
+        if "filters" in self.fields:
+            self.fields["filters"].widget.attrs["rows"] = 3
+
+    def clean_filters(self) -> dict[str, Any]:
+        try:
+            return check_filters(self.cleaned_data["filters"] or {})
+        except InvalidInput as error:
+            raise forms.ValidationError(error.fields["filters"]) from None
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("all_collections") and self.cleaned_data.get("collections"):
+            self.add_error(
+                "all_collections", "Turn this off to limit the key to the collections ticked below."
+            )
+        return self.cleaned_data
+
+
+@admin.register(ApiKey)
+class KeyAdmin(ModelAdmin):
+    form = KeyForm
+    list_display = ("name", "prefix", "scope_list", "collections", "has_filters", "is_usable", "created")
+    list_filter = ("revoked",)
+    search_fields = ("name", "prefix")
+    actions = ("revoke",)
+    fields = (
+        "name",
+        "scopes",
+        "all_collections",
+        "collections",
+        "filters",
+        "rate_limit",
+        "expiry_date",
+        "revoked",
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
+        return super().get_queryset(request).prefetch_related("grants__collection")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> tuple[str, ...]:
+        return ("revoked",) if obj is None or obj.revoked else ()
+
+    def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
+        # Revoking keeps a key's name beside its events, and keeps ATLAS_API_KEY from bringing it back.
+        return False
+
+    @admin.display(description="scopes")
+    def scope_list(self, key: ApiKey) -> str:
+        return ", ".join(key.scopes)
+
+    def collections(self, key: ApiKey) -> str:
+        return "all" if key.all_collections else ", ".join(map(str, key.grants.all())) or "none"
+
+    @admin.display(description="filters")
+    def has_filters(self, key: ApiKey) -> str:
+        return "yes" if key.filters else "no"
+
+    @admin.display(description="active", boolean=True)
+    def is_usable(self, key: ApiKey) -> bool:
+        return not key.revoked and not key.has_expired
+
+    @admin.action(description="Revoke the selected keys", permissions=["change"])
+    def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
+        for key in keys:
+            self.log_change(request, revoke_key(key.prefix), "Revoked.")
+        self.message_user(request, "Revoked.", messages.SUCCESS)
+
+    def save_model(self, request: HttpRequest, obj: Any, form: forms.ModelForm, change: bool) -> None:
+        if not change:
+            obj.secret = assign_secret(obj)
+        obj.save()
+        obj.grants.all().delete()
+        for collection in form.cleaned_data["collections"]:
+            obj.grants.create(collection=collection)
+
+    def response_add(
+        self, request: HttpRequest, obj: Any, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        """The secret gets a page of its own, since a message would put it in a cookie."""
+        context = {
+            **self.admin_site.each_context(request),
+            "title": "New API key",
+            "key": obj,
+            "opts": self.opts,
+        }
+        return TemplateResponse(request, "search/new_key.html", context)

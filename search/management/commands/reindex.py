@@ -1,0 +1,30 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from atlas.terminal import as_json
+from atlas.text import count_of
+from search.access import get_collection
+from search.collections import describe_collection, reindex_collection
+from search.evaluation.corpus import finish_indexing
+
+
+class Command(BaseCommand):
+    help = "Rebuild a collection's keyword index and entities from its chunks. Searches carry on meanwhile."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("collection")
+        parser.add_argument("--vectors", action="store_true", help="also cut and embed the documents again")
+        parser.add_argument("--recalibrate", action="store_true", help="take this release's similarity scale")
+        parser.add_argument("--json", action="store_true", help="print the collection as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        collection = get_collection(options["collection"])
+        reindex_collection(collection, vectors=options["vectors"], recalibrate=options["recalibrate"])
+        counts = describe_collection(finish_indexing(collection))
+        failures = f" {counts['failed']:,} failed: {counts['last_error']}" if counts["failed"] else ""
+        summary = f"Indexed {count_of(counts['chunks'], 'chunk')}.{failures}"
+        self.stdout.write(as_json(counts) if options["json"] else summary)
+        if failures:
+            raise SystemExit(1)
