@@ -1,0 +1,96 @@
+"""Judges the words that only one of two questions has.
+
+A word that takes another's place changes the question unless the two are listed as synonyms. That one rule
+parts names, opposites and look-alikes with no list of them and no need for capitals. A word that is merely
+added may pass, if it is ordinary and the vectors lie very close.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from atlas.inference.embedding import get_embedder
+from decisions.cache.reading import Reading, Term, meaning_of
+from decisions.cache.vocabulary import DECISIVE
+from decisions.rewriting.tagging import model_tags
+
+MIN_COSINE = 0.82
+# When each question has words of its own, the lower cosine comes from rewording more than from narrowing.
+MIN_COSINE_REWORDED = 0.8
+MIN_COSINE_OF_A_TOPIC = 0.85
+MAX_LEFTOVERS = 6
+_DECISIVE = frozenset(map(meaning_of, DECISIVE))
+_NEGATIVE_OR_SUPERLATIVE = re.compile(r"(?:un|non|anti|dis|im(?=[mp]))\w{3}|(?!easi|inter)\w{3,}est$")
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    reading: Reading
+    terms: list[Term]
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """Parts of speech. Tagging is the one slow step, so it waits until the cheap checks have passed."""
+        tagged = {token.text: token.tag for token in model_tags(self.reading.text)} if self.terms else {}
+        return [tagged.get(term.word, "NN") for term in self.terms]
+
+    @property
+    def slots(self) -> set[str]:
+        """The shared word that each leftover follows."""
+        slots, previous = set(), ""
+        for term in self.reading.terms:
+            if term in self.terms:
+                slots.add(previous)
+            elif not term.is_light:
+                previous = term.meaning
+        return slots
+
+    @property
+    def narrows(self) -> bool:
+        """Whether they turn the question, or make a whole phrase that says for whom or from where."""
+        if any(
+            term.meaning in _DECISIVE or _NEGATIVE_OR_SUPERLATIVE.match(term.word.lower())
+            for term in self.terms
+        ):
+            return True
+        shared = {term.phrase for term in self.reading.terms if not term.is_light and term not in self.terms}
+        return any(term.role in ("for", "from") and term.phrase not in shared for term in self.terms)
+
+    @property
+    def holds_a_name(self) -> bool:
+        if any(term.is_name or not term.word.isalpha() or len(term.word) == 1 for term in self.terms):
+            return True
+        # In lower case a name shows by its tag, or as a noun too rare for the model to have it whole.
+        nouns = [term.word for term, tag in zip(self.terms, self.tags, strict=True) if tag == "NN"]
+        is_rare = any(count > 1 for count in get_embedder().count_tokens(nouns))
+        return is_rare or any(tag.startswith("NNP") for tag in self.tags)
+
+
+def judge_leftovers(first: Reading, second: Reading, cosine: float) -> str | None:
+    left, right = _leftovers(first, second), _leftovers(second, first)
+    count = len(left.terms) + len(right.terms)
+    shared = {term.meaning for term in first.terms if not term.is_light and term not in left.terms}
+    # With one word in common, even a light one can be the whole point: "what do I need for a visa?"
+    if len(shared) < 2 and cosine < MIN_COSINE_OF_A_TOPIC:
+        return "added words"
+    if not count:
+        return None
+    if left.slots & right.slots:
+        return "replaced word"
+    floor = MIN_COSINE_REWORDED if left.terms and right.terms else MIN_COSINE
+    if cosine < floor or count > min(MAX_LEFTOVERS, 2 * len(shared)) or left.narrows or right.narrows:
+        return "added words"
+    if left.holds_a_name or right.holds_a_name:
+        return "names"
+    # A replacement that also moved still has the same part of speech.
+    is_exchange = len(left.tags) == len(right.tags) and {tag[:2] for tag in left.tags} & {
+        tag[:2] for tag in right.tags
+    }
+    return "replaced word" if is_exchange else None
+
+
+def _leftovers(reading: Reading, other: Reading) -> Leftovers:
+    known = {term.meaning for term in other.terms}
+    return Leftovers(
+        reading, [term for term in reading.terms if not term.is_light and term.meaning not in known]
+    )

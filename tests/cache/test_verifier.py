@@ -1,0 +1,144 @@
+"""Model-written pairs. Each is judged at its real cosine, both ways round, and also in lower case."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from atlas.inference.embedding import get_embedder
+from decisions.cache.verifier import can_be_verified, find_difference
+
+DIFFERENT = {
+    "numbers": [
+        ("torque for M8 bolts", "torque for M10 bolts"),
+        ("public holidays in 2031", "public holidays in 2032"),
+        ("upgrade to version 4.2.1", "upgrade to version 4.2.10"),
+        ("a tent for two people", "a tent for three people"),
+        ("a tent for one person", "a tent for two people"),
+        ("convert -5 celsius to fahrenheit", "convert 5 celsius to fahrenheit"),
+        ("what is 7 + 3", "what is 7 * 3"),
+        ("what is 7 - 3", "what is 3 - 7"),
+        ("What caused World War I?", "What caused World War II?"),
+        ("What caused World War I?", "What caused the World War?"),
+    ],
+    "dates": [
+        ("Is the museum open on Monday?", "Is the museum open on Tuesday?"),
+        ("Is the museum open today?", "Is the museum open?"),
+        ("What flowers bloom in May?", "What flowers bloom?"),
+        ("trains to Leeds at 9 am", "trains to Leeds at 9 pm"),
+        ("Who is the mayor of Leeds?", "Who was the mayor of Leeds?"),
+    ],
+    "names": [
+        ("What is the capital of Austria?", "What is the capital of Australia?"),
+        ("How do I read a file in C?", "How do I read a file in C++?"),
+        ("How do I read a file in C#?", "How do I read a file in C++?"),
+        ("foods rich in vitamin A", "foods rich in vitamin D"),
+        ("signs of vitamin A deficiency", "signs of vitamin deficiency"),
+        ("hotels in York", "hotels in New York"),
+        ("How do I apply for a student visa?", "How do I apply for a student visa in Austria?"),
+        ("What is the minimum wage in the US?", "What is the minimum wage?"),
+        ("battery life of the iPhone 15", "battery life of the iPhone 15 Pro"),
+        ("What is the ferry fare to Mull?", "What is the ferry fare from Oban to Mull?"),
+    ],
+    "negation": [
+        ("paints that are safe for cribs", "paints that are not safe for cribs"),
+        ("Why does my kettle boil?", "Why doesn't my kettle boil?"),
+        ("bread with gluten", "bread without gluten"),
+        ("cake with nuts but no eggs", "cake with eggs but no nuts"),
+        ("is this mushroom safe to eat", "is this mushroom unsafe to eat"),
+    ],
+    "opposites": [
+        ("How do I enable dark mode?", "How do I disable dark mode?"),
+        ("How do I turn on dark mode?", "How do I turn off dark mode?"),
+        ("How do I log in to the portal?", "How do I log out of the portal?"),
+        ("How do I encrypt a PDF file?", "How do I decrypt a PDF file?"),
+        ("How do I import my contacts?", "How can my contacts be exported?"),
+        ("What is the best time to visit Oslo?", "What is the worst time to visit Oslo?"),
+        ("What is the best way to store bread?", "What is the worst way to store bread?"),
+        ("What are the most common baby names?", "What are the rarest baby names?"),
+        ("Which countries have the most rainfall?", "Which countries have the least rainfall?"),
+        ("Which cities have many parks?", "Which cities have few parks?"),
+        ("Is time travel possible?", "Is time travel impossible?"),
+        ("what to eat before a run", "what to eat after a run"),
+        ("How do I get a cold?", "How do I get rid of a cold?"),
+        ("how to buy shares online", "how to sell shares online"),
+        ("rules for indoor football", "rules for outdoor football"),
+        ("Can I smoke inside the terminal?", "Can I smoke outside the terminal?"),
+    ],
+    "look-alikes": [
+        ("Is chocolate poisonous to dogs?", "Is chocolate poisonous to cats?"),
+        ("What is the safe dose of ibuprofen?", "What is the safe dose of ibuprofen for dogs?"),
+        ("How do I make soap?", "How do I use soap?"),
+        ("What is a heat pump?", "What are the drawbacks of a heat pump?"),
+        ("What is a VPN?", "What is the best VPN?"),
+        ("the importance of oil", "the import of oil"),
+    ],
+    "question type": [
+        ("When was the bridge built?", "Why was the bridge built?"),
+        ("Where was the bridge built?", "How was the bridge built?"),
+        ("Who built the bridge?", "When was the bridge built?"),
+        ("Do eggs expire?", "Why do eggs expire?"),
+        ("How long do otters sleep?", "How do otters sleep?"),
+        ("How often should I run?", "How far should I run?"),
+        ("How many otters live in Scotland?", "Do otters live in Scotland?"),
+    ],
+    "roles": [
+        ("ferry from Oban to Mull", "ferry from Mull to Oban"),
+        ("Oban to Mull ferry", "Mull to Oban ferry"),
+        ("flights to Paris", "flights from Paris"),
+        ("convert miles to kilometres", "convert kilometres to miles"),
+        ("Is steel stronger than titanium?", "Is titanium stronger than steel?"),
+        ("Can a tenant sue a landlord?", "Can a landlord sue a tenant?"),
+        ("Can I sue my landlord?", "Can my landlord sue me?"),
+        ("What do sharks eat?", "What eats sharks?"),
+        ("Do owls hunt foxes?", "Are owls hunted by foxes?"),
+        ("recipe for milk chocolate", "recipe for chocolate milk"),
+        ("books by Darwin", "books about Darwin"),
+        ("effect of sleep on stress", "effect of stress on sleep"),
+        ("replace butter with oil", "replace oil with butter"),
+    ],
+}
+SAME = [
+    ("paints that are safe for cribs", "which paints are safe for cribs?"),
+    ("How do I descale a kettle?", "How can I descale my kettle?"),
+    ("How do I descale a kettle?", "What's the best way to descale a kettle?"),
+    ("How do I descale a kettle?", "Could you tell me how to descale a kettle, please?"),
+    ("What is the weight of the Fernline 200?", "Fernline 200 weight"),
+    ("ferry from Oban to Mull", "ferry to Mull from Oban"),
+    ("What is the difference between frogs and toads?", "What's the difference between toads and frogs?"),
+    ("Why doesn't my kettle boil?", "Why does my kettle not boil?"),
+    ("What are the benefits of cycling?", "What are the main advantages of cycling?"),
+    ("a tent for two people", "tents for 2 people"),
+    ("laptops under $1,000", "laptops under $1000"),
+    ("What is the capital of Austria?", "what's the capital city of austria"),
+    ("How long do otters live?", "How long does an otter usually live?"),
+]
+
+
+def verdicts(one, other):
+    for first, second in ((one, other), (other, one), (one.lower(), other.lower())):
+        cosine = float(get_embedder().embed_query(first) @ get_embedder().embed_query(second))
+        yield find_difference(first, second, cosine)
+
+
+@pytest.mark.parametrize(("one", "other"), [pair for pairs in DIFFERENT.values() for pair in pairs])
+def test_a_different_question_is_refused(one, other):
+    assert None not in list(verdicts(one, other))
+
+
+@pytest.mark.parametrize(("one", "other"), SAME)
+def test_a_rewording_is_accepted(one, other):
+    assert list(verdicts(one, other)) == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "question", ["Welche Farben sind nicht sicher für Kinder?", "图书馆周末开门吗", "otter " * 200]
+)
+def test_other_languages_and_long_texts_are_left_to_their_wording(question):
+    assert not can_be_verified(question)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.text(max_size=60), st.text(max_size=60))
+def test_any_text_gets_a_verdict_and_agrees_with_itself(one, other):
+    assert find_difference(one, one, 1.0) is None
+    assert (find_difference(one, other, 0.9) is None) == (find_difference(other, one, 0.9) is None)
