@@ -73,17 +73,23 @@ def in_group(events: QuerySet[Event], group: int) -> QuerySet[Event]:
     return events.filter(gap_key__in=[group, *keys])
 
 
-def group_new_wordings(window: Window, *, limit: int) -> dict[str, int]:
-    """Put each new wording, commonest first, in the nearest group of its collection or in a new one."""
+def group_new_wordings(window: Window, *, limit: int, newest: int | None = None) -> dict[str, int]:
+    """Put each new wording, commonest first, in the nearest group of its collection or in a new one.
+
+    With `newest`, look for new wordings only in that many of the latest gaps.
+    """
     grouped = GapWording.objects.filter(gap_key=OuterRef("gap_key"))
-    new = window.events().filter(~Exists(grouped), gap_key__isnull=False).values("gap_key")
+    events = window.events().filter(gap_key__isnull=False)
+    if newest and (cut := events.order_by("-at").values_list("at", flat=True)[newest : newest + 1]):
+        events = events.filter(at__gte=cut[0])
+    new = events.filter(~Exists(grouped)).values("gap_key")
     ranked = new.annotate(times=Count("*"), last=Max("at")).order_by("-times", "-last")
     keys = list(ranked.values_list("gap_key", flat=True)[:limit])
     examples, by_collection = _examples(keys), defaultdict(list)
     for key in filter(examples.__contains__, keys):
         by_collection[examples[key].collection_id].append(examples[key])
-    for collection_id, events in by_collection.items():
-        _group(collection_id, events)
+    for collection_id, asked in by_collection.items():
+        _group(collection_id, asked)
     return {"gap_wordings": len(examples)}
 
 

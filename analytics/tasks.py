@@ -1,14 +1,35 @@
+"""The scheduled jobs. Each is safe to repeat, and to run twice at once."""
+
 from celery import shared_task
+from django.utils import timezone
 
 from analytics.events.retention import remove_expired
 from analytics.figures.rollup import roll_up
+from analytics.figures.window import DAY, Window
+from analytics.gaps import group_new_wordings
+from analytics.tuning.proposals import propose
+from decisions.jobs.records import Counts, recorded
 
 
 @shared_task
-def roll_up_events() -> None:
-    roll_up()
+@recorded("Roll up events")
+def roll_up_events() -> Counts:
+    return roll_up()
 
 
 @shared_task
-def remove_expired_events() -> None:
-    remove_expired()
+@recorded("Group content gaps")
+def group_content_gaps() -> Counts:
+    return group_new_wordings(Window(since=timezone.now() - 90 * DAY), limit=2000)
+
+
+@shared_task
+@recorded("Remove expired events")
+def remove_expired_events() -> Counts:
+    return remove_expired()
+
+
+@shared_task
+@recorded("Propose tuning")
+def propose_tuning() -> Counts:
+    return propose()

@@ -13,4 +13,8 @@ api = [
     *route("analytics/summary", views.SummaryView),
 ]
 
-urlpatterns = [path("api/v1/", include(api)), *route("metrics", views.MetricsView)]
+urlpatterns = [
+    path("api/v1/", include(api)),
+    path("admin/analytics/", include("analytics.pages.urls")),
+    *route("metrics", views.MetricsView),
+]

@@ -82,6 +82,7 @@ LOGIN_REDIRECT_URL = "admin:index"
 
 # The apps above this package take part in start-up by name, since it never imports them.
 ATLAS_DEMO_LOADER = "search.demo.load_demo"
+ATLAS_USER_THRESHOLD_SHIFT = "analytics.tuning.users.threshold_shift"
 ATLAS_WARM_UP = [
     "atlas.inference.embedding.get_embedder",
     "atlas.inference.language.get_nlp",
@@ -98,6 +99,8 @@ ATLAS_DOCTOR_CHECKS = {
 }
 ATLAS_SCHEDULES: dict[str, dict[str, Any]] = {
     "Roll up events": {"task": "analytics.tasks.roll_up_events", "seconds": 60},
+    "Group content gaps": {"task": "analytics.tasks.group_content_gaps", "seconds": 600},
+    "Propose tuning": {"task": "analytics.tasks.propose_tuning", "crontab": "10 3 * * *"},
     "Remove expired events": {"task": "analytics.tasks.remove_expired_events", "crontab": "40 3 * * *"},
     "Record that jobs are running": {"task": "atlas.tasks.heartbeat", "seconds": 30},
     "Re-queue pending chunks": {"task": "decisions.requeue_pending_chunks", "seconds": 30},
@@ -200,7 +203,28 @@ UNFOLD = {
     "SITE_TITLE": "Atlas",
     "SITE_HEADER": "Atlas",
     "SITE_SYMBOL": "travel_explore",
+    "SITE_SUBHEADER": "Retrieval for assistants",
     "SITE_URL": "/api/docs",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}analytics/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}analytics/admin.css"],
+    "SCRIPTS": [f"{STATIC_URL}analytics/admin.js"],
+    "DASHBOARD_CALLBACK": "analytics.pages.dashboard.dashboard",
+    "SIDEBAR": {"navigation": "analytics.pages.navigation.sidebar"},
+    "COLORS": {
+        "primary": {
+            "50": "#eff6ff",
+            "100": "#dbeafe",
+            "200": "#bfdbfe",
+            "300": "#93c5fd",
+            "400": "#60a5fa",
+            "500": "#3b82f6",
+            "600": "#2563eb",
+            "700": "#1d4ed8",
+            "800": "#1e40af",
+            "900": "#1e3a8a",
+            "950": "#172554",
+        }
+    },
 }
 
 CELERY_BROKER_URL = env.str("ATLAS_BROKER_URL", "") or "pgmq://database"

@@ -21,8 +21,8 @@ from analytics.events.erasure import erase_user
 from analytics.events.export import csv_response
 from analytics.figures.metrics import render_metrics
 from analytics.figures.summary import Summary, summarise
-from analytics.labels.feedback import give_feedback
-from analytics.models import Event
+from analytics.labels.saving import save_label
+from analytics.models import Event, Label
 from atlas.api.pagination import page_of, paginate
 from atlas.api.schema import schema_of
 from atlas.api.views import AtlasView
@@ -35,7 +35,9 @@ class FeedbackView(AtlasView):
         """Say how a reply turned out. A repeat replaces the earlier feedback on that reply."""
         verdicts = self.body(FeedbackSerializer)
         event = get_event(verdicts.pop("id"), self.key)
-        return Response(describe_label(give_feedback(event, self.key.name, **verdicts)))
+        return Response(
+            describe_label(save_label(event, Label.Source.FEEDBACK, author=self.key.name, **verdicts))
+        )
 
 
 class AdminScopeView(AtlasView):

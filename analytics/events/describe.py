@@ -62,7 +62,7 @@ def describe_event(event: Event) -> EventReply:
         "outcome": event.outcome,
         "filters": options.pop("filters", {}),
         "key_filters": detail["key_filters"],
-        "settings": detail["request"] | options | detail.get("collection", {}),
+        "settings": detail["request"] | options | detail.get("collection", {}) | detail.get("engine", {}),
         "decision": detail.get("decision"),
         "search": detail.get("search"),
         "cache": detail.get("cache"),

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from analytics.events.request import Finished, Json
+from decisions.engine.result import Decision
 
 DETAIL_FORMAT = 1
 MAX_TEXT = 4000
@@ -32,10 +33,15 @@ def detail_of(request: Finished, *, keep_text: bool) -> dict[str, Any]:
             {role: text[:HISTORY_TEXT] for role, text in exchange.items() if text}
             for exchange in request.history[-HISTORY_EXCHANGES:]
         ]
-    if request.decision:
-        names = ["should_search", "confidence", "decision_method", "context"]
-        names += ["reason", "search_terms"] if keep_text else []
-        detail["decision"] = _pick(request.decision, names) | dict(request.trace)
+    if request.working:
+        detail["decision"] = _decision(request.working, keep_text)
+        detail["engine"] = request.working.settings
+        if keep_text and (seen := request.working.observation):
+            # Previews and refits judge the turn again from this, without its history.
+            detail["observation"] = seen.to_json() | {
+                "ask": seen.ask[:MAX_TEXT],
+                "new_terms": seen.new_terms[:200],
+            }
     if request.search:
         detail["search"] = _search(request.search, keep_text)
     if request.options:
@@ -45,14 +51,22 @@ def detail_of(request: Finished, *, keep_text: bool) -> dict[str, Any]:
             vars(request.collection), ["embedding_model", "language", "similarity_mode", "calibration"]
         )
     if request.cache:
-        detail["cache"] = {
-            name: value for name, value in request.cache.items() if keep_text or name != "matched_query"
-        }
+        detail["cache"] = dict(request.cache)
     if request.kind == "chat":
         detail["answer"] = {"answer_method": request.reply.get("answer_method")}
         if keep_text:
             detail["answer"]["response"] = request.reply.get("response", "")[:MAX_TEXT]
     return detail
+
+
+def _decision(decision: Decision, keep_text: bool) -> dict[str, Any]:
+    names = ["should_search", "confidence", "decision_method", "context"]
+    if keep_text:
+        return _pick(decision.reply, [*names, "reason", "query", "search_terms"]) | {
+            "stages": decision.stages
+        }
+    wordless = ["stage", "should_search", "confidence", "need", "threshold", "settled", "patterns", "error"]
+    return _pick(decision.reply, names) | {"stages": [_pick(stage, wordless) for stage in decision.stages]}
 
 
 def _search(reply: Json, keep_text: bool) -> dict[str, Any]:
@@ -72,7 +86,7 @@ def _search(reply: Json, keep_text: bool) -> dict[str, Any]:
 def _served(hits: Sequence[Json], keep_text: bool) -> Iterator[dict[str, Any]]:
     room = SERVED_TEXT
     for hit in hits:
-        served = _pick(hit, ["document_id", "chunk_id", "url", "page", "similarity"])
+        served = _pick(hit, ["document_id", "chunk_id", "url", "page", "similarity", "pinned"])
         served["title"] = hit["title"][:200]
         if room > 0:
             served |= {"text": hit["text"][:room], "scores": hit["scores"]}

@@ -5,16 +5,18 @@ two readings of one name. The names are stored: add new ones, and never change w
 """
 
 from collections.abc import Iterator
+from typing import get_args
 
 from analytics.events.request import Finished
+from atlas.llm.errors import FailureCode
 
 # Warnings that an outside service failed, as opposed to those about the request.
-_FAILURE_PREFIXES = ("llm_", "web_", "provider_")
-_NOT_FAILURES = ("not_configured", "not_applied", "truncated")
+FAILURES = frozenset({*get_args(FailureCode), "web_provider_failed", "web_provider_degraded"})
 
 
 def facts_of(request: Finished) -> list[str]:
-    facts = ["request", f"kind:{request.kind}", *_decision_facts(request), *_search_facts(request)]
+    facts = ["request", f"kind:{request.kind}", f"outcome:{request.outcome}"]
+    facts += [*_decision_facts(request), *_search_facts(request)]
     if request.caller.channel == "demo":
         facts.append("demo")
     if request.cache and request.cache["looked_up"]:
@@ -22,23 +24,24 @@ def facts_of(request: Finished) -> list[str]:
     if request.is_cache_hit:
         facts.append("cache_hit")
     for code in (notice["code"] for notice in request.warnings):
-        is_failure = code.startswith(_FAILURE_PREFIXES) and not code.endswith(_NOT_FAILURES)
-        facts += ["failure", f"failure:{code}"] if is_failure else [f"warning:{code}"]
+        facts += ["failure", f"failure:{code}"] if code in FAILURES else [f"warning:{code}"]
     return list(dict.fromkeys(facts))
 
 
 def _decision_facts(request: Finished) -> Iterator[str]:
-    if request.decision is None:
+    working = request.working
+    if working is None:
         return
     yield "decision"
-    yield f"method:{request.decision['decision_method']}"
+    yield f"method:{working.reply['decision_method']}"
     yield f"mode:{request.asked['search_decision_mode']}"
-    if not request.decision["should_search"]:
+    if not working.should_search:
         yield "skipped"
-    if request.trace.get("asked_llm"):
+    if any(stage["stage"] == "llm" for stage in working.stages):
         yield "llm"
-    for pattern in request.trace.get("patterns", ()):
-        yield f"pattern:{pattern['id']}"
+    for rule in working.judgement.matched if working.judgement else ():
+        if rule.id:
+            yield f"pattern:{rule.id}"
 
 
 def _search_facts(request: Finished) -> Iterator[str]:

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,17 @@ from atlas.models import ApiKey
 
 logger = logging.getLogger(__name__)
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
+_backdate: ContextVar[datetime | None] = ContextVar("backdate", default=None)
+
+
+@contextmanager
+def recorded_at(moment: datetime) -> Iterator[None]:
+    """Date the events of the enclosed requests, so that sample traffic can span days."""
+    token = _backdate.set(moment)
+    try:
+        yield
+    finally:
+        _backdate.reset(token)
 
 
 def record(describe: Callable[[], Finished]) -> None:
@@ -46,7 +59,7 @@ def event_row(request: Finished) -> dict[str, Any]:
     collection_id, timings = collection.pk if collection else 0, request.timings
     return {
         "id": request.reply["id"],
-        "at": timezone.now(),
+        "at": _backdate.get() or timezone.now(),
         "collection_id": collection_id,
         "key_id": caller.key.pk if caller.key else 0,
         "key_limits": limits_digest(caller.key),

@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from atlas.callers import Caller
+from decisions.engine.result import Decision
 from search.models import Collection
 from search.options import SearchOptions
 
@@ -21,11 +22,14 @@ class Finished:
     history: Sequence[Mapping[str, str]] = ()
     # The request's own options, other than those of its search.
     asked: Json = field(default_factory=dict)
-    decision: Json | None = None
-    trace: Json = field(default_factory=dict)
+    working: Decision | None = None
     search: Json | None = None
     options: SearchOptions | None = None
     cache: Json | None = None
+
+    @property
+    def decision(self) -> Json | None:
+        return self.working.reply if self.working else None
 
     @property
     def query(self) -> str:
@@ -44,10 +48,7 @@ class Finished:
     def outcome(self) -> str:
         if self.search is None:
             return "search" if self.decision and self.decision["should_search"] else "skipped"
-        # A page past the last result is no failure to find anything.
-        if not self.search["results"] and not (self.options and self.options.offset):
-            return "none"
-        return "weak" if self.search["compromise_info"]["is_active"] else "found"
+        return outcome_of(self.search, self.options.offset if self.options else 0)
 
     @property
     def warnings(self) -> list[Json]:
@@ -61,8 +62,19 @@ class Finished:
         timings = {"total": self.reply["timings_ms"]["total"]}
         if self.kind in ("retrieve", "chat"):
             timings |= self.reply["timings_ms"]
-        stages = {"decide": self.decision, "search": None if self.is_cache_hit else self.search}
+        was_decided = self.decision and self.decision["decision_method"] != "cache"
+        stages = {
+            "decision": self.decision if was_decided else None,
+            "search": None if self.is_cache_hit else self.search,
+        }
         for stage, reply in stages.items():
             for part, ms in (reply["timings_ms"] if reply else {}).items():
                 timings.setdefault(stage if part == "total" else f"{stage}.{part}", ms)
         return timings
+
+
+def outcome_of(search: Json, offset: int = 0) -> str:
+    # A page past the last result is no failure to find anything.
+    if not search["results"] and not offset:
+        return "none"
+    return "weak" if search["compromise_info"]["is_active"] else "found"

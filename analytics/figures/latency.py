@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+_STAGES = ("total", "decision", "cache", "search", "context", "answer")
 _STEPS = (1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.25, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9)
 # Upper bounds in milliseconds, from 0.1 ms to 15 minutes. Tallies store a bucket's place in this list.
 BOUNDS_MS = tuple(round(step * 10**power, 3) for power in range(-1, 6) for step in _STEPS)
@@ -43,7 +44,7 @@ class Histogram:
 
 
 def histograms(counts: Mapping[str, int]) -> dict[str, Histogram]:
-    """Read summed `latency_counts` back, the whole request first and each stage ahead of its parts."""
+    """Read summed `latency_counts` back."""
     stages: defaultdict[str, Histogram] = defaultdict(Histogram)
     for name, count in counts.items():
         stage, _, bucket = name.rpartition("|")
@@ -51,4 +52,14 @@ def histograms(counts: Mapping[str, int]) -> dict[str, Histogram]:
             stages[stage].microseconds = count
         else:
             stages[stage].buckets[int(bucket)] = count
-    return {stage: stages[stage] for stage in sorted(stages, key=lambda stage: (stage != "total", stage))}
+    return {stage: stages[stage] for stage in in_reading_order(stages)}
+
+
+def in_reading_order(stages: Iterable[str]) -> list[str]:
+    """The whole request first, then its stages in the order that they run, each ahead of its parts."""
+
+    def place(stage: str) -> tuple[int, str]:
+        top = stage.partition(".")[0]
+        return _STAGES.index(top) if top in _STAGES else len(_STAGES), stage
+
+    return sorted(stages, key=place)

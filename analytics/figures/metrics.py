@@ -9,9 +9,10 @@ from prometheus_client.registry import Collector
 
 from analytics.events.access import visible_to
 from analytics.figures.counts import Counts, read_counts
-from analytics.figures.operations import backlogs, job_runs
+from analytics.figures.operations import backlogs
 from analytics.figures.window import Window
 from atlas.models import ApiKey
+from decisions.models import JobRecord
 
 _TOTALS = {
     "searches": ("search", "Searches served, from the cache too."),
@@ -86,9 +87,9 @@ def _backlog(key: ApiKey) -> Iterator[Metric]:
 def _jobs() -> Iterator[Metric]:
     last_run = GaugeMetricFamily("atlas_job_last_run_seconds", "When a job last ran.", labels=["job"])
     failed = GaugeMetricFamily("atlas_job_failed", "1 if a job's last run failed.", labels=["job"])
-    for job in job_runs():
-        if job.at:
-            last_run.add_metric([job.name], job.at.timestamp())
+    for job in JobRecord.objects.all():
+        if job.finished_at:
+            last_run.add_metric([job.name], job.finished_at.timestamp())
             failed.add_metric([job.name], bool(job.error))
     yield last_run
     yield failed

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from analytics.models import Event, Label
 from atlas.errors import NotFound
+from decisions.cache.upkeep import drop_entry
 
 _BLANK = {
     "search_was_needed": None,
@@ -20,12 +21,17 @@ _BLANK = {
 
 
 def save_label(event: Event, source: str, *, author: str, merge: bool = False, **verdicts: Any) -> Label:
-    """Replace this source's label of the event, or with `merge` change only the given verdicts."""
+    """Replace this source's label of the event, or with `merge` change only the given verdicts.
+
+    A cache entry that is reported as a wrong hit is dropped, so that it is not served again.
+    """
     values = ({} if merge else _BLANK) | verdicts | {"author": author}
     if not settings.ATLAS_LOG_TEXT:
         values["comment"] = ""
     with _changing_labels(event):
         label, _ = Label.objects.update_or_create(event=event, source=source, defaults=values)
+    if verdicts.get("cache_was_wrong") and (entry_id := event.detail.get("cache", {}).get("entry_id")):
+        drop_entry(entry_id)
     return label
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 
 from atlas.callers import new_reply_id
 from atlas.llm import LLMError, get_llm
@@ -76,7 +77,10 @@ def decision_from_cache(request: DecisionRequest) -> Decision:
 
 def _config_for(request: DecisionRequest) -> DecisionConfig:
     collection_id = request.collection.pk if request.collection else None
-    return current_config(request.mode, collection_id, request.threshold_shift)
+    shift = request.threshold_shift
+    if request.caller.user:
+        shift += import_string(settings.ATLAS_USER_THRESHOLD_SHIFT)(request.caller)
+    return current_config(request.mode, collection_id, shift)
 
 
 class _Run:

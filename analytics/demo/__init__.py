@@ -1,0 +1,1 @@
+"""Sample traffic, so that a newcomer sees a living dashboard."""

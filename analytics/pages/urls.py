@@ -1,0 +1,19 @@
+from django.urls import path
+
+from analytics.pages import events, gaps, playground, review, tuning
+
+app_name = "analytics"
+urlpatterns = [
+    path("events/", events.events, name="events"),
+    path("events/<str:event_id>/", events.event, name="event"),
+    path("events/<str:event_id>/label/", events.label, name="label"),
+    path("events/<str:event_id>/erase/", events.erase, name="erase"),
+    path("gaps/", gaps.gaps, name="gaps"),
+    path("gaps/fix/<str:event_id>/", gaps.fix, name="fix"),
+    path("review/", review.review, name="review"),
+    path("playground/", playground.playground, name="playground"),
+    path("tuning/", tuning.tuning, name="tuning"),
+    path("tuning/run/", tuning.run_now, name="run_tuning"),
+    path("tuning/proposals/<int:pk>/", tuning.decide_proposal, name="proposal"),
+    path("tuning/changes/<int:pk>/revert/", tuning.revert_change, name="revert"),
+]

@@ -1,0 +1,175 @@
+"""Users' text, erasure, and what a restricted key may learn."""
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from analytics import tasks
+from analytics.models import Event, GapWording
+from decisions.models import CacheEntry
+from tests.analytics.conftest import TENT_TALK
+
+
+def tables_that_mention(word):
+    found = set()
+    with connection.cursor() as cursor:
+        for table in (model._meta.db_table for model in apps.get_models()):
+            cursor.execute(f'SELECT 1 FROM "{table}" AS row WHERE row::text ILIKE %s LIMIT 1', [f"%{word}%"])
+            found.update([table] if cursor.fetchone() else [])
+    return found
+
+
+@pytest.fixture
+def chatter(notes, call, ask, decide):
+    """Send the word "zanzibar" down every route, and in feedback."""
+
+    def send(user):
+        history = [{"user": "Tell me about zanzibar kettles", "assistant": "Zanzibar kettles are copper."}]
+        turn = {"prompt": "How do I descale the zanzibar ketle?", "collection": "notes", "user": user}
+        replies = [
+            ask("zanzibar ferry timetable", user=user),
+            decide("and the zanzibar weight?", history, user=user),
+            call("retrieve", turn),
+            call("retrieve", turn),
+            call("chat", turn | {"history": history}),
+        ]
+        for reply in replies:
+            call("feedback", {"id": reply["id"], "helpful": False, "comment": "Nothing on zanzibar."})
+        tasks.group_content_gaps()
+        return replies
+
+    return send
+
+
+def test_with_text_off_the_log_holds_none_and_every_page_still_opens(chatter, settings, call, page):
+    settings.ATLAS_LOG_TEXT = False
+
+    replies = chatter("ada")
+
+    assert not {table for table in tables_that_mention("zanzibar") if table.startswith("analytics")}
+    assert call("analytics/summary")["requests"]["total"] == 5
+    assert call(f"events/{replies[0]['id']}")["query"] is None
+    for address in [
+        "/admin/",
+        "events/",
+        "gaps/",
+        "review/",
+        *(f"events/{reply['id']}/" for reply in replies),
+    ]:
+        page(address)
+
+
+def test_one_call_erases_all_that_a_user_left(chatter, api, ask, page, call):
+    replies = chatter("team/ada")
+    for action in ("pin", "save"):
+        page(
+            f"gaps/fix/{replies[0]['id']}/",
+            {"action": action, "question": "zanzibar ferry", "document": "pump"},
+        )
+    other = ask("satellite orbit decay", user="bob")
+    assert {"analytics_label", "decisions_cacheentry", "search_pin"} <= tables_that_mention("zanzibar")
+    assert GapWording.objects.exists()
+
+    counts = api.delete("users/team/ada/").json()
+
+    assert (counts["events"], counts["labels"], counts["pins"], counts["test_questions"]) == (5, 5, 1, 1)
+    assert tables_that_mention("zanzibar") == tables_that_mention("team/ada") == set()
+    assert [event["id"] for event in call("events")["results"]] == [other["id"]]
+    assert not GapWording.objects.exclude(gap_key=Event.objects.get().gap_key).exists()
+    assert not any(api.delete("users/team/ada").json().values())
+
+
+def test_erasing_a_user_in_the_admin_takes_the_playgrounds_copies_too(notes, ask, page):
+    reply = ask("zanzibar ferry", user="ada")
+    form = page(f"playground/?event={reply['id']}")
+    carried = {name: form.css_first(f"[name={name}]") for name in ("user", "prompt")}
+    run = {
+        "collection": "notes",
+        "flow": "query",
+        "sources": "collection",
+        "mode": "balanced",
+        "engine": "auto",
+    }
+    page("playground/", run | {"user": carried["user"].attrs["value"], "prompt": carried["prompt"].text()})
+    assert Event.objects.count() == 2
+
+    page(f"events/{reply['id']}/erase/", {})
+
+    assert not Event.objects.exists()
+
+
+def test_a_cache_hit_names_its_origin_and_a_wrong_one_is_dropped(notes, call):
+    turn = {"prompt": "How do I descale the kettle?", "collection": "notes"}
+    first, second = call("retrieve", turn), call("retrieve", turn)
+
+    assert call(f"events/{second['id']}")["cache"]["origin_id"] == first["id"]
+    call("feedback", {"id": second["id"], "cache_was_wrong": True})
+    assert not CacheEntry.objects.exists()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_chat_turn_leaves_one_event_with_its_rewritten_query(notes, api, call, stream):
+    body = {"prompt": "and the price?", "history": TENT_TALK, "collection": "notes", "stream": stream}
+    response = api.post("chat", body, HTTP_X_REQUEST_ID="turn-1")
+    response.getvalue()
+
+    [event] = call("events")["results"]
+
+    assert (event["kind"], event["request_id"], event["history"]) == ("chat", "turn-1", TENT_TALK)
+    assert "Fernline" in event["query"]
+    assert event["settings"]["mode"]["name"] == "balanced"
+
+
+@pytest.mark.parametrize("limit", ["collections", "filters"])
+def test_a_restricted_key_learns_nothing_of_other_requests(
+    notes, make_collection, make_api, ask, decide, call, api, limit
+):
+    make_collection(["Zanzibar plans."], name="secret")
+    limits = {"collections": [notes]} if limit == "collections" else {"filters": {"site": "north"}}
+    limited, colleague = make_api(**limits), make_api(["read"], **limits)
+    south = make_api(filters={"site": "south"})
+    foreign = [decide("Where is zanzibar?", user="ada"), ask("zanzibar", collection="secret", user="ada")]
+    if limit == "filters":
+        foreign += [ask("zanzibar pump", user="ada"), ask("zanzibar pump", user="ada", client=south)]
+    for reply in foreign:
+        call("feedback", {"id": reply["id"], "search_was_needed": False})
+    own = [ask("kettle", client=colleague, user="ada"), decide("Hello", client=limited, user="ada")]
+    tasks.roll_up_events()
+
+    assert {event["id"] for event in call("events", client=limited)["results"]} == {
+        reply["id"] for reply in own
+    }
+    assert b"anzibar" not in limited.get("events.csv").getvalue()
+    for reply in foreign:
+        assert limited.get(f"events/{reply['id']}").status_code == 404
+        assert limited.post("feedback", {"id": reply["id"], "helpful": True}).status_code == 404
+    summary = call("analytics/summary", client=limited)
+    assert (summary["requests"]["total"], summary["decisions"]["labelled"]) == (2, 0)
+    metrics = limited.get("/metrics").text
+    assert "atlas_searches_total 1.0" in metrics
+    assert "atlas_job" not in metrics
+    if limit == "collections":
+        assert "secret" not in metrics
+        assert limited.get("analytics/summary", {"collection": "secret"}).status_code == 403
+    else:
+        assert 'atlas_collection_documents{collection="notes"} 2.0' in metrics
+    assert limited.delete("users/ada").json()["events"] == 2
+    assert Event.objects.count() == len(foreign)
+
+
+def test_a_key_whose_filters_narrow_loses_sight_of_its_earlier_events(notes, ask, api, call):
+    ask("prime the garden pump")
+    api.key.filters = {"site": "north"}
+    api.key.save()
+
+    assert call("events")["results"] == []
+
+
+def test_only_feedback_is_open_to_a_read_key(make_api, client):
+    reader = make_api(["read", "write"])
+
+    for route in ("events", "events.csv", "events/x", "analytics/summary", "/metrics"):
+        assert reader.get(route).status_code == 403
+    assert reader.delete("users/ada").status_code == 403
+    assert client.get("/metrics").status_code == 401
+    assert make_api(["admin"]).post("feedback", {}).status_code == 403
