@@ -105,6 +105,14 @@ class UploadSerializer(ReadOptionsSerializer):
         return attrs
 
 
+def read_uploads(params: dict[str, Any]) -> list[Upload]:
+    uploads = []
+    for at, (file_name, data) in enumerate(params["file"]):
+        given = {label: params[label][at] for label in LABELS if label in params and params[label][at]}
+        uploads.append(Upload(file_name, data, FileLabels(**{"id": file_name, **given})))
+    return uploads
+
+
 class FilesView(AtlasView):
     write_methods = ("POST",)
     parser_classes = [UploadParser]
@@ -118,12 +126,13 @@ class FilesView(AtlasView):
         if not request.content_type.lower().startswith(UploadParser.media_type):
             raise InvalidInput.in_field("file", "Send multipart/form-data, as in curl -F file=@manual.pdf.")
         params = self.body(UploadSerializer)
-        uploads = []
-        for at, (file_name, data) in enumerate(params["file"]):
-            given = {label: params[label][at] for label in LABELS if label in params and params[label][at]}
-            uploads.append(Upload(file_name, data, FileLabels(**{"id": file_name, **given})))
         options = ReadOptions.among(params)
         reply = store_uploads(
-            collection, uploads, options, key=self.key, sync_id=params.get("sync_id"), wait=params["wait"]
+            collection,
+            read_uploads(params),
+            options,
+            key=self.key,
+            sync_id=params.get("sync_id"),
+            wait=params["wait"],
         )
         return Response(reply, status=207 if reply["failed"] else 200)

@@ -23,8 +23,7 @@ from search.files.prose.markdown import read_markdown
 from search.files.prose.pdf import read_pdf
 from search.files.prose.rst import read_rst
 from search.files.rows.json_records import read_json
-from search.files.rows.records import EXPECTED_NAMES, Columns, MissingColumn, Record, table_records
-from search.files.tables import MissingHeader, table_from_grid
+from search.files.rows.records import EXPECTED_NAMES, Columns, Record, table_records
 from search.ingest.documents import NewDocument
 from search.ingest.serializers import MAX_TITLE_CHARS, DocumentSerializer
 
@@ -104,51 +103,18 @@ def _read_records(
 ) -> tuple[list[Record], Columns]:
     expected = (*EXPECTED_NAMES, *options.named_columns)
     if format == "xlsx":
-        return _read_workbook(data, options, expected, warnings)
+        from search.files.rows.workbook import workbook_records
+
+        return workbook_records(data, options, expected, warnings)
     if format in ("json", "jsonl"):
         table = read_json(decode_text(data, warnings, options.encoding), options)
-        return table_records(table, options, typed=True)
-    table = read_delimited(data, expected=expected, encoding=options.encoding, delimiter=options.delimiter)
-    result = table_records(table, options)
+    else:
+        table = read_delimited(
+            data, expected=expected, encoding=options.encoding, delimiter=options.delimiter
+        )
+    result = table_records(table, options, typed=format in ("json", "jsonl"))
     warnings += table.warnings
     return result
-
-
-def _read_workbook(
-    data: bytes, options: ReadOptions, expected: tuple[str, ...], warnings: list[Notice]
-) -> tuple[list[Record], Columns]:
-    from search.files.rows.spreadsheet import read_sheets
-
-    grids = {name: grid for name, grid in read_sheets(data, options.sheet, warnings).items() if grid}
-    sheets: dict[str, tuple[list[Record], Columns]] = {}
-    failures: list[UnreadableFile] = []
-    for name, grid in grids.items():
-        notes: list[Notice] = []
-        try:
-            sheets[name] = table_records(table_from_grid(grid, notes, expected=expected), options)
-        except UnreadableFile as error:
-            failures.append(type(error)(f"Sheet '{name}': {error.message}"))
-            # A cover page or a list of notes is no table, and does not spoil the sheets that are.
-            if not isinstance(error, EmptyFile | MissingHeader | MissingColumn):
-                raise failures[-1] from None
-            notes = [{"code": "sheet_skipped", "message": f"Skipped. {error.message}"}]
-        warnings += [{**note, "message": f"Sheet '{name}': {note['message']}"} for note in notes]
-    if not sheets:
-        raise failures[0] if failures else EmptyFile("The workbook is empty.")
-    records, columns = next(iter(sheets.values()))
-    if len(sheets) > 1:
-        records = [_on_sheet(record, name, options) for name, (rows, _) in sheets.items() for record in rows]
-    return records, columns
-
-
-def _on_sheet(record: Record, sheet: str, options: ReadOptions) -> Record:
-    return replace(
-        record,
-        place=f"{record.place} of sheet '{sheet}'",
-        serial=f"{sheet}!{record.serial}",
-        id=f"{sheet}!{record.id}" if record.id and options.qualify_ids else record.id,
-        metadata={"sheet": sheet, **record.metadata},
-    )
 
 
 def _row_documents(

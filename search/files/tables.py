@@ -107,7 +107,10 @@ def _find_header(rows: Sequence[GridRow], expected: set[str]) -> int:
         is_wider = len(filled[at]) > max(map(len, filled[start:at]))
         is_labels = not any(map(_is_figure, filled[at]))
         if is_labels and known[start] < 2 and known[at] >= known[start] and len(filled[at]) >= width:
-            evidence = known[at] - known[start] + stands_apart + is_wider
+            names_groups = (
+                at == start + 1 and is_wider and "" in rows[start][1][1:] and _heads_data(filled[at:])
+            )
+            evidence = known[at] - known[start] + stands_apart + is_wider + names_groups
             if evidence >= 2 or (known[at] and is_wider):
                 start = at
     line, header = rows[start][0], filled[start]
@@ -115,6 +118,12 @@ def _find_header(rows: Sequence[GridRow], expected: set[str]) -> int:
     if not known[start] and (_is_figure(header[0]) or has_sentence):
         raise MissingHeader(f"Line {line} looks like data, not like column names. Add a header row above it.")
     return start
+
+
+def _heads_data(rows: Sequence[list[Any]]) -> bool:
+    """Whether the first row has only short labels, and each of the next few has a figure or a longer text."""
+    has_data = [any(_is_figure(cell) or len(cell) > 30 for cell in cells) for cells in rows[:4]]
+    return len(has_data) > 1 and not has_data[0] and all(has_data[1:])
 
 
 def _without_summaries(body: list[GridRow], warnings: list[Notice]) -> list[GridRow]:

@@ -86,6 +86,26 @@ def test_a_column_has_one_type(read, cells, values):
     assert column(read, *cells) == (values, [])
 
 
+def test_json_keeps_its_own_types_and_reports_text_that_looks_like_another(read):
+    content = read("a.json", '[{"text": "a", "year": "2020", "due": "31/01/2024", "seen": "2024-01-31"}]')
+    assert content.documents[0].metadata == {"year": "2020", "due": "31/01/2024", "seen": "2024-01-31"}
+    assert [warning["message"].split()[0] for warning in content.warnings] == ["'year'", "'due'"]
+
+
+def test_a_sheet_of_notes_is_skipped_and_reported(read):
+    content = read(
+        "a.xlsx", saved(workbook(Notes=[["Our export"], ["Made in May"]], FAQ=[["id", "text"], [1, "a"]]))
+    )
+    assert (fields(content), content.warnings[0]["code"]) == ([("1", "", "a", {})], "sheet_skipped")
+
+
+@pytest.mark.parametrize("above", ["", "Details,,Values\n"])
+def test_columns_with_unknown_names_are_told_by_their_values(read, above):
+    remedy = "Prime the pump and open the inlet valve"
+    content = read("a.csv", f"{above}Fault,Remedy,Cost\nPump runs dry,{remedy},12\n")
+    assert fields(content) == [("a.csv#1", "Pump runs dry", remedy, {"cost": 12})]
+
+
 def test_version_numbers_stay_text(read):
     assert column(read, "1.10", "1.2", name="version")[0] == ["1.10", "1.2"]
 

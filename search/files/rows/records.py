@@ -8,7 +8,7 @@ from typing import Any
 from atlas.errors import suggest
 from search.files.errors import UnreadableFile
 from search.files.options import ReadOptions
-from search.files.rows.values import as_text, type_columns
+from search.files.rows.values import as_text, check_quoted_values, type_columns
 from search.files.tables import Row, Table, column_key, find_column
 
 ID_NAMES = ("id", "document id", "doc id", "external id", "uuid")
@@ -40,6 +40,7 @@ TEXT_NAMES_RARER = (
 )
 URL_NAMES = ("url", "link", "permalink", "href")
 EXPECTED_NAMES = (*ID_NAMES, *TITLE_NAMES, *TEXT_NAMES, *TEXT_NAMES_RARER, *URL_NAMES)
+_PHRASE_CHARS = 8
 _PROSE_CHARS = 30
 _LONG_PROSE_CHARS = 200
 
@@ -82,6 +83,7 @@ def table_records(table: Table, options: ReadOptions, *, typed: bool = False) ->
             {name: row.cells[name] for name in others if row.cells.get(name) is not None}
             for row in table.rows
         ]
+        table.warnings.extend(check_quoted_values(table, others))
     else:
         values = type_columns(table, others, options)
     records = []
@@ -127,6 +129,10 @@ def _choose_columns(table: Table, options: ReadOptions) -> Columns:
         return Columns(id_column, title, [named[name] for name in options.text_columns], url)
     known = take("", (*TEXT_NAMES, *TEXT_NAMES_RARER), free)
     prose = [name for name in free if _is_prose(table, name, _LONG_PROSE_CHARS if known else _PROSE_CHARS)]
+    if prose and not known and not title:
+        # Left as metadata, a column of short phrases beside the text could not be searched.
+        phrases = (name for name in free if name not in prose and _is_prose(table, name, _PHRASE_CHARS))
+        title = next((name for name in phrases if _is_unique(table, name)), None)
     return Columns(id_column, title, [known, *prose] if known else prose, url)
 
 

@@ -1,7 +1,7 @@
 """Gives a table's cells their types, column by column, so that filters can compare them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -66,6 +66,25 @@ def type_columns(table: Table, columns: Sequence[str], options: ReadOptions) -> 
             if cell != "":
                 values[column] = cell
     return typed
+
+
+def check_quoted_values(table: Table, columns: Sequence[str]) -> Iterator[Notice]:
+    """JSON has its own types, which are kept. Name the text that a range filter would not compare as meant."""
+    for column in columns:
+        texts = [
+            (row.line, cell)
+            for row in table.rows
+            if (cell := row.cells.get(column)) and isinstance(cell, str)
+        ]
+        if not texts or _LABEL_NAME.search(column.lower()) or column.lower().endswith("id"):
+            continue
+        is_date = _readings(texts, _date, ("dmy", "mdy")) and not re.match(r"\d{4}-\d\d-\d\d", texts[0][1])
+        if is_date or _readings(texts, _number, ("point", "comma")):
+            advice = "dates as 2024-01-31" if is_date else "numbers without quotes"
+            message = (
+                f"'{column}' was kept as text, such as '{texts[0][1]}'. To filter by range, write {advice}."
+            )
+            yield {"code": "column_type", "message": message}
 
 
 def as_text(cell: Any) -> str:
