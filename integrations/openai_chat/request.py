@@ -127,7 +127,7 @@ def _attachment(part: Mapping[str, Any], warnings: list[Notice]) -> dict[str, st
     address = str(details.get("url") or details.get("file_data"))
     if embedded := _DATA_URL.match(address):
         return {
-            "name": details.get("filename", ""),
+            "name": str(details.get("filename") or ""),
             "media_type": embedded[1],
             "data": address[embedded.end() :],
         }

@@ -26,7 +26,7 @@ from search.files.storage.writing import remove_files
 from search.models import Collection, SourceFile
 
 LABELS = {"id": "Id", "title": "Title", "url": "URL", "metadata": "Metadata"}
-READ_OPTIONS = ReadOptionsSerializer().fields
+READ_OPTIONS = dict(ReadOptionsSerializer().fields.items())
 
 
 class FilesInput(forms.FileInput):

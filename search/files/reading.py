@@ -130,7 +130,8 @@ def _row_documents(
         )
         warnings.append({"code": "rows_skipped", "message": message})
     serializer = DocumentSerializer()
-    documents, places = [], {}
+    documents = []
+    places: dict[str, str] = {}
     for record in filled:
         name = (
             record.id

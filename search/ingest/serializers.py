@@ -58,7 +58,7 @@ class DocumentSerializer(StrictSerializer):
             if not isinstance(name, str | int) or not isinstance(error.detail, dict):
                 raise
             named = {
-                field: [f"{cause} (document '{str(name)[:80]}')" for cause in causes]
+                str(field): [f"{cause} (document '{str(name)[:80]}')" for cause in causes]
                 for field, causes in error.detail.items()
             }
             raise serializers.ValidationError(named) from None

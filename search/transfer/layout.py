@@ -18,6 +18,7 @@ SETTINGS = (
     "embedding_model",
     "language",
     "search_method",
+    "query_classifier",
     "similarity_mode",
     "min_similarity_score",
     "compromise_enabled",

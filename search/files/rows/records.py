@@ -31,7 +31,6 @@ TEXT_NAMES_RARER = (
     "abstract",
     "summary",
     "message",
-    "details",
     "inhalt",
     "antwort",
     "beschreibung",
