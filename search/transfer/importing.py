@@ -38,6 +38,7 @@ def import_collection(path: Path, name: str = "") -> tuple[Collection, Counter[s
                     state.generation, state.next_ordinal = header["generation"], header["next_ordinal"]
                     counts = _load_rows(state, lines)
                     state.document_count = counts["document"]
+                    state.curation_revision = state.revision
                     rebuild_postings(state)
                 schedule_indexing(collection.pk)
         except (*_DAMAGE, DataError, IntegrityError, ValidationError) as error:
