@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import django
+import psycopg
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
-from django.core.management.base import BaseCommand
-from django.db import InterfaceError, OperationalError
+from django.core.management.base import BaseCommand, CommandError
+from django.db import Error as DatabaseFailure
 
 from atlas import __version__
 from atlas.errors import AtlasError, InvalidInput, suggest
+from atlas.runtime.processes import quieten_collector
 
 PACKAGES = ("atlas", "search", "decisions", "analytics", "integrations")
 # The commands of a first hour, in the order that they come up. The rest follow by name.
@@ -71,6 +73,7 @@ def manage() -> None:
 def _set_up() -> None:
     # Another project's settings may be in the environment; an installation's own come through manage.py.
     os.environ["DJANGO_SETTINGS_MODULE"] = "atlas.settings"
+    quieten_collector()
     django.setup()
 
 
@@ -131,8 +134,8 @@ def _clear_failures() -> Iterator[None]:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (AtlasError, ImproperlyConfigured, OperationalError, InterfaceError, OSError) as error:
+    except (AtlasError, CommandError, ImproperlyConfigured, DatabaseFailure, psycopg.Error, OSError) as error:
         if "--traceback" in sys.argv:
             raise
-        source = "The database failed: " if isinstance(error, OperationalError | InterfaceError) else ""
+        source = "The database failed: " if isinstance(error, DatabaseFailure | psycopg.Error) else ""
         sys.exit(f"atlas: {source}{' '.join(str(error).split())}")

@@ -94,6 +94,7 @@ ATLAS_DOCTOR_CHECKS = {
     "web": "atlas.runtime.doctor.checks.check_web",
     "worker": "atlas.runtime.doctor.checks.check_jobs",
     "llm": "atlas.runtime.doctor.checks.check_llm",
+    "providers": "decisions.doctor.check_providers",
     "disk": "atlas.runtime.doctor.checks.check_disk",
     "settings": "atlas.runtime.doctor.checks.check_settings",
 }

@@ -14,6 +14,8 @@ from pgmq import PGMQueue
 from atlas.runtime.database import libpq_parameters
 
 FULL_PREFETCH_PAUSE_SECONDS = 0.02
+# A worker notices a request to stop only between polls.
+POLL_SECONDS = 1
 
 
 class Reconnecting:
@@ -61,4 +63,4 @@ class Transport(pgmq.Transport):
         if not all(channel.qos.can_consume() for channel in channels):
             time.sleep(FULL_PREFETCH_PAUSE_SECONDS)
             raise TimeoutError
-        super().drain_events(connection, timeout)
+        super().drain_events(connection, timeout and min(timeout, POLL_SECONDS))

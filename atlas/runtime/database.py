@@ -67,6 +67,15 @@ def check_pgvector(installed: str | None, available: str | None) -> None:
     )
 
 
+def _require_utf8() -> None:
+    encoding = connection.connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
+        raise Unavailable(
+            f"This database is in {encoding}, which cannot hold every text. "
+            "Create one with `CREATE DATABASE atlas ENCODING 'UTF8' TEMPLATE template0`."
+        )
+
+
 def pending_migrations() -> list[str]:
     executor = MigrationExecutor(connection)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
@@ -86,6 +95,7 @@ def set_up_lock() -> Iterator[None]:
 def prepare_database() -> None:
     connect()
     require_pgvector()
+    _require_utf8()
     pending = pending_migrations()
     if not pending:
         return

@@ -2,12 +2,14 @@
 
 import json
 import logging
+import multiprocessing
 import shlex
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import connections, transaction
 from django.utils.module_loading import import_string
 
 from atlas.home import generated_secret
@@ -18,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 ADMIN_NAME = "admin"
 PASSWORD_SECRET = "admin_password"
-EXAMPLE_REQUEST = {"prompt": "How do I back up and restore Atlas?", "collection": "demo"}
+EXAMPLE_REQUEST = {"prompt": "How do I restore a backup?", "collection": "demo"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +35,16 @@ def load_demo_once() -> None:
     """A demo that was deleted stays deleted."""
     if settings.ATLAS_DEMO and not Marker.is_set(Marker.DEMO) and not Marker.is_set(Marker.FIRST_RUN):
         logger.info("Loading Atlas's own manual as the collection 'demo'.")
-        import_string(settings.ATLAS_DEMO_LOADER)()
+        # In a child, so that the supervisor does not hold the models for as long as it runs.
+        connections.close_all()
+        with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("fork")) as pool:
+            pool.submit(_load_demo).result()
         Marker.touch(Marker.DEMO)
+
+
+def _load_demo() -> None:
+    import_string(settings.ATLAS_DEMO_LOADER)()
+    connections.close_all()
 
 
 @transaction.atomic

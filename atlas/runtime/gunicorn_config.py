@@ -6,6 +6,9 @@ from typing import Any
 
 from django.conf import settings as _settings
 
+from atlas.runtime.processes import quieten_collector
+
+quieten_collector()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
 
 wsgi_app = "atlas.wsgi:application"
@@ -33,6 +36,8 @@ def on_starting(server: Any) -> None:
 
     import_spacy()
     get_resolver().reverse_dict  # noqa: B018 (reading it imports every view and compiles the routes)
+    # The collector writes to what it visits, which would give each worker its own copy of these pages.
+    gc.freeze()
 
 
 def post_worker_init(worker: Any) -> None:

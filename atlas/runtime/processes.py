@@ -1,5 +1,7 @@
 """Small helpers for starting and watching processes."""
 
+import atexit
+import gc
 import os
 import sys
 import time
@@ -8,6 +10,8 @@ from collections.abc import Callable
 import psutil
 
 from atlas.home import IN_CHECKOUT, PACKAGE
+
+COLLECTOR_THRESHOLD = 20_000
 
 
 def python_module(module: str, *arguments: str) -> list[str]:
@@ -22,6 +26,12 @@ def python_environment(**extra: str) -> dict[str, str]:
         paths = [str(PACKAGE.parent), environment.get("PYTHONPATH", "")]
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     return environment
+
+
+def quieten_collector() -> None:
+    """Imported code is never garbage, yet by default the collector walks it often, and again at exit."""
+    gc.set_threshold(COLLECTOR_THRESHOLD)
+    atexit.register(gc.freeze)
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from atlas.db import execute
 from atlas.errors import Unavailable
 from atlas.runtime import database
 from atlas.runtime.database_settings import database_from_url
@@ -52,6 +54,15 @@ def test_an_unreachable_database_is_reported_without_its_password(atlas):
         atlas.run("serve", DATABASE_URL=f"postgres://me:hunter2@127.0.0.1:{free_port()}/db")
     )
     assert "Cannot reach the database" in message and "hunter2" not in message
+
+
+def test_a_database_in_another_encoding_is_refused(atlas, transactional_db):
+    name = f"{connection.settings_dict['NAME']}_latin"
+    execute(f"CREATE DATABASE {name} ENCODING 'LATIN1' LOCALE 'C' LOCALE_PROVIDER libc TEMPLATE template0")
+    try:
+        assert "is in LATIN1" in the_message(atlas.run("serve", DATABASE_URL=database_url(dbname=name)))
+    finally:
+        execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def test_a_half_set_up_llm_stops_the_start(atlas, db):
