@@ -89,3 +89,11 @@ def test_with_the_database_down_it_still_reports_and_exits_with_1(tmp_path):
     finished = Installation(tmp_path / "home").run("doctor", "--json", DATABASE_URL=down)
     statuses = {finding["check"]: finding["status"] for finding in json.loads(finished.stdout)["checks"]}
     assert (finished.returncode, statuses["database"], statuses["llm"]) == (1, "error", "ok")
+
+
+def test_web_providers_are_really_asked_and_a_failing_one_is_named(doctor, make_provider):
+    make_provider("searxng")
+    assert doctor("providers")[0].startswith("ok: searxng found")
+    make_provider("brave").status = 401
+    [finding] = doctor("providers")
+    assert finding.startswith("error: brave") and "ATLAS_BRAVE_API_KEY" in finding
