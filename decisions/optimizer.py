@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.db import close_old_connections
+from django.db import connections
 
 from atlas.api.serializers import validate
 from atlas.callers import Caller
 from atlas.text import clean_text
-from decisions.conversation.history import read_history
-from decisions.conversation.turn import Turn
+from decisions.conversation.turn import read_turn
 from decisions.engine.defaults import DEFAULT_MODE, DEFAULT_MODES
 from decisions.engine.observation import ContextSignals, observe
 from decisions.engine.request import DecideSerializer, DecisionRequest, read_request
@@ -47,7 +46,7 @@ def should_perform_search(
     is_plain = isinstance(prompt, str) and 0 < len(prompt.strip()) < 10_000
     if is_plain and search_decision_mode in tuple(DEFAULT_MODES):
         # Building a serializer would take longer than the decision.
-        turn = Turn(clean_text(prompt), read_history(history))
+        turn = read_turn(clean_text(prompt), history)
         return run_decision(DecisionRequest(turn, search_decision_mode, engine="rules")).reply
     return run_decision(_request(prompt, history, search_decision_mode, engine="rules")).reply
 
@@ -61,7 +60,8 @@ async def hybrid_search_decision(
         try:
             return decide(prompt, history, search_decision_mode, **options)
         finally:
-            close_old_connections()
+            # The executor's threads would otherwise each hold a connection for ever.
+            connections.close_all()
 
     return await sync_to_async(decide_in_thread, thread_sensitive=False)()
 
@@ -77,7 +77,7 @@ def analyze_conversation_context(prompt: str, history: History = None) -> Contex
 
 def has_meaningful_conversation_history(history: History) -> bool:
     """Whether the assistant has given an answer, as against greetings, system messages or nothing."""
-    return Turn("", read_history(history)).has_answer
+    return read_turn("", history).has_answer
 
 
 def extract_search_terms(text: str) -> list[str]:

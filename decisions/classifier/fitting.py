@@ -30,7 +30,7 @@ def fit_classifier(
     examples: Sequence[Example],
     *,
     prior: Classifier | None = None,
-    penalty: float = 0.1,
+    penalty: float = 1.0,
     vocabulary: frozenset[str] | None = None,
 ) -> Classifier:
     """Minimise the weighted log loss plus `penalty` / 2 times the squared distance from `prior`.

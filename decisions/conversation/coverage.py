@@ -18,7 +18,9 @@ _MAX_TERMS = 24
 _MAX_HITS_PER_TERM = 12
 _MAX_SOURCE_CHARACTERS = 200_000
 _SENTENCE_REACH = 300
-_ELSEWHERE_IN_SOURCE = 0.6
+# A word counts for less away from the sentence, and for less again in an answer, which ranges wider.
+_ELSEWHERE_IN_DOCUMENT = 0.6
+_ELSEWHERE_IN_ANSWER = 0.3
 _WRONG_KIND = 0.5
 
 _SYNONYMS = {
@@ -27,7 +29,7 @@ _SYNONYMS = {
     for group in [tuple(line.split())]
     for word in group
 }
-_NOT_TERMS = lexicon.PLEASANTRIES | lexicon.word_set(
+_NOT_TERMS = (lexicon.PLEASANTRIES - {"good", "great", "nice", "test", "right"}) | lexicon.word_set(
     "long old far often text document passage article attached file according based answer following above"
 )
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|\n")
@@ -47,13 +49,16 @@ _ASKS_FOR_NUMBER = re.compile(
     r"weight|price|cost|size|height|width|length|capacity|population|deadline)\b"
 )
 _ASKS_FOR_MORE = re.compile(
-    r"\b(?:other|others|else|more|another|besides|next|after|apart|aside|latest|still)\b"
+    r"\b(?:other|others|else|more|another|besides|next|after|apart|aside|latest|still|details?|ever|well)\b"
+)
+_DURATION = re.compile(
+    r"\b(?:second|minute|hour|day|night|week|month|year|decade|metre|meter|mile|km|cm)s?\b"
 )
 _ASKS_FOR_ADVICE = re.compile(
     r"\b(?:how (?:do|can|could|should|would) (?:i|we|you)|how to|should (?:i|we))\b"
 )
 _REASON = re.compile(r"\b(?:because|due to|since|so that|in order to|caused|reason|as a result)\b")
-_PLACE = re.compile(r"\b(?:in|at|near|on|from|under|inside)\b")
+_PLACE = re.compile(r"\b(?:in|at|near|from|under|inside) (?:the |an? )?([^\W\d]+)")
 
 
 class Source(NamedTuple):
@@ -83,7 +88,7 @@ def measure_coverage(turn: Turn) -> Coverage:
     seen: set[str] = set()
     in_documents: set[str] = set()
     score, best_sentence = 0.0, ""
-    for source in _sources(turn) if terms else ():
+    for source in _sources(turn, terms) if terms else ():
         sentences = _sentences_with(terms, source.text[:_MAX_SOURCE_CHARACTERS])
         in_source = set().union(*sentences.values())
         seen |= in_source | source.subject
@@ -91,9 +96,10 @@ def measure_coverage(turn: Turn) -> Coverage:
             in_documents |= in_source
         # What is new in the question counts double: the subject is shared by every follow-up.
         weights = {term: 1 if term in source.subject else 2 for term in terms}
+        elsewhere = _ELSEWHERE_IN_DOCUMENT if source.is_document else _ELSEWHERE_IN_ANSWER
         for sentence, found in sentences.items():
             credit = sum(
-                weight * (1 if term in found or term in source.subject else _ELSEWHERE_IN_SOURCE)
+                weight * (1 if term in found or term in source.subject else elsewhere)
                 for term, weight in weights.items()
                 if term in in_source or term in source.subject
             ) / sum(weights.values())
@@ -103,19 +109,15 @@ def measure_coverage(turn: Turn) -> Coverage:
     return Coverage(score, frozenset(terms) - seen, best_sentence, overlap)
 
 
-def _sources(turn: Turn) -> Iterator[Source]:
+def _sources(turn: Turn, terms: dict[str, str]) -> Iterator[Source]:
     for exchange in reversed(turn.substantial_exchanges):
         subject = frozenset(terms_of(split_prompt(exchange.user).ask))
         yield Source(f"{exchange.assistant}\n{exchange.tool_output}", subject)
-        # A question that names nothing is about the latest subject, whatever was said of earlier ones.
-        if subject - lexicon.ASPECTS and not subject.intersection(terms_of(turn.ask)) and _leans_back(turn):
+        # A question that names next to nothing is about the latest subject, whatever was said of earlier ones.
+        if len(terms) <= 2 and subject - lexicon.ASPECTS and subject.isdisjoint(terms):
             break
     for document in turn.documents:
         yield Source(document, is_document=True)
-
-
-def _leans_back(turn: Turn) -> bool:
-    return len(terms_of(turn.ask)) <= 2
 
 
 def _sentences_with(terms: dict[str, str], text: str) -> dict[str, set[str]]:
@@ -171,21 +173,29 @@ def _fit(question: str, terms: dict[str, str], sentence: str, source: Source) ->
 
 def _has_answer(question: str, terms: dict[str, str], sentence: str, source: Source) -> bool:
     folded, opening = fold(sentence), opening_word(question)
+    if "how long" in question and not _DURATION.search(folded):
+        return False
+    if counted := re.search(r"how many (\w+)", question):
+        return bool(re.search(rf"(?:{_NUMBER.pattern})\S* (?:\S+ ){{0,2}}{_prefix(counted[1])}", folded))
     if _ASKS_FOR_NUMBER.search(question):
         return any(stem(word) not in terms and _NUMBER.match(word) for word in words_of(sentence))
+    if opening == "who" and not source.is_document and re.search(r"who(?: is| was|'s) (?!the\b)", question):
+        return _is_described(terms, folded)
     if opening == "who":
         names = (name.lower() for name in _NAME.findall(sentence))
         return any(stem(name) not in {*terms, *source.subject, *lexicon.NO_CONTENT} for name in names)
     if opening == "where":
-        return bool(_PLACE.search(folded))
+        return any(stem(place) not in terms for place in _PLACE.findall(folded))
     if opening == "why":
         return bool(_REASON.search(folded))
     if source.is_document or source.subject == terms.keys():
         return True
     if opening in {"what", "which"}:
-        # A term that is only mentioned has not been explained: it must be what the sentence is about.
-        last = re.escape(_prefix(list(terms.values())[-1]))
-        return bool(
-            re.search(rf"\b{last}\w*\W{{0,3}}(?::|\b(?:is|are|was|were|means|refers|include)\b)", folded)
-        )
+        return _is_described(terms, folded)
     return opening in lexicon.AUXILIARIES - {"can", "could", "would"}
+
+
+def _is_described(terms: dict[str, str], folded: str) -> bool:
+    """A term that is only mentioned has not been explained: it must be what the sentence is about."""
+    last = re.escape(_prefix(list(terms.values())[-1]))
+    return bool(re.search(rf"\b{last}\w*\W{{0,3}}(?::|\b(?:is|are|was|were|means|refers|include)\b)", folded))

@@ -88,7 +88,9 @@ def _add_entry(drafts: list[_Draft], entry: Any) -> None:
         speaker, content = _SPEAKERS[role], entry.get("content")
         if speaker == "user" and _is_tool_result(content):
             speaker = "tool"
-    elif "user" in entry or "assistant" in entry:
+    elif "assistant" in entry and "user" not in entry:
+        speaker, content = "assistant", entry["assistant"]
+    elif "user" in entry:
         drafts.append(_Draft([text_of(entry.get("user"))], [text_of(entry.get("assistant"))]))
         return
     elif str(entry.get("type")) in _TOOL_ITEMS:

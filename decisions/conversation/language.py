@@ -1,7 +1,9 @@
 """Tells English, which the classifier and the tagger were fitted on, from other languages."""
 
+import re
 import unicodedata
 
+from atlas.inference.embedding import get_embedder
 from decisions.conversation import lexicon
 from decisions.conversation.words import bare, words_of
 
@@ -24,12 +26,16 @@ FOREIGN_WORDS = lexicon.word_set("""
 """)
 _SHARED_WITH_ENGLISH = lexicon.word_set("a i in was will an am me no do so to also on is of we her as die")
 _ENGLISH = (lexicon.NO_CONTENT | lexicon.PLEASANTRIES | lexicon.IMPERATIVES) - _SHARED_WITH_ENGLISH
+_ACRONYM = re.compile(r"\b[A-Z]{2,4}\b(?=.*[a-z])")
+# The model's vocabulary is English, so it cuts other languages into many more pieces.
+_FOREIGN_PIECES_PER_WORD = 2.2
+STOP_WORDS = FOREIGN_WORDS | _SHARED_WITH_ENGLISH | lexicon.NO_CONTENT
 
 
 def is_foreign(text: str) -> bool:
     """Whether the evidence for another language outweighs that for English."""
     english, foreign = 0.0, 0.0
-    for word in words_of(text):
+    for word in words_of(_ACRONYM.sub("", text)):
         if bare(word) in _ENGLISH:
             english += 1
         elif word in _SHARED_WITH_ENGLISH:
@@ -40,6 +46,14 @@ def is_foreign(text: str) -> bool:
             foreign += 0.75
     # An English request may quote foreign text at length: "translate 'je ne sais pas'".
     return foreign > 2 * english and not _opens_in_english(text)
+
+
+def is_unfamiliar(text: str) -> bool:
+    """Like `is_foreign`, and with the sentence model's help it also notices languages that are not listed."""
+    words = [word for word in words_of(text) if word.isalpha()]
+    if is_foreign(text) or len(words) < 3 or not _ENGLISH.isdisjoint(words):
+        return is_foreign(text)
+    return get_embedder().count_tokens([" ".join(words)])[0] / len(words) >= _FOREIGN_PIECES_PER_WORD
 
 
 def _opens_in_english(text: str) -> bool:

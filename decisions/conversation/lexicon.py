@@ -71,10 +71,11 @@ ASPECTS = word_set("""
     solution source spec specification speed stage start status step strength structure successor symptom
     syntax technique temperature term theme time timeline tip total tradeoff treatment trend type usage use
     value variant variation variety version warranty weakness weight width work year article day week month
+    ceo cfo cto coo founder leader manager director president chairman headquarters revenue
 """)
 GENERAL_ADJECTIVES = word_set("""
     available bad basic best better big biggest common current different early easy exact famous first general
-    good important key known large largest last late later latest main major new next notable old original
+    good important interesting key known large largest last late later latest main major new next notable old original
     overall popular possible potential previous primary real recent second significant similar small special
     specific third top typical usual various worst
 """)

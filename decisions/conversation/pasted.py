@@ -72,7 +72,9 @@ def _by_colon(prompt: str) -> Split | None:
 
 def _by_quotes(prompt: str) -> Split | None:
     quoted = _QUOTED.search(prompt)
-    if quoted is None or len(prompt) - len(quoted[0]) > _SHORT_PROMPT or quoted[0].count(" ") < 11:
+    if quoted is None or prompt.count('"') > 2:
+        return None
+    if len(prompt) - len(quoted[0]) > _SHORT_PROMPT or quoted[0].count(" ") < 11:
         return None
     return Split(f"{prompt[: quoted.start()]} {prompt[quoted.end() :]}", quoted[0][1:-1])
 

@@ -1,10 +1,12 @@
 """A prompt with its history and attachments, and the plain facts that every stage reads from them."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from decisions.conversation.history import Attachment, Exchange
+from decisions.conversation.history import Attachment, Exchange, read_attachments, read_history
 from decisions.conversation.pasted import Split, split_prompt
 from decisions.conversation.words import has_substance, sentences_of, words_of
 
@@ -73,6 +75,14 @@ class Turn:
         if offer is None or not _ASSENT.fullmatch(" ".join(said) + " "):
             return ""
         return f"show me {offer['offer']}" if offer["topic"] else offer["offer"]
+
+
+def read_turn(prompt: str, history: Any = None, attachments: Sequence[Mapping[str, str]] = ()) -> Turn:
+    exchanges = read_history(history)
+    # Some clients end the history with the prompt itself.
+    if exchanges and exchanges[-1] == Exchange(prompt.strip()):
+        exchanges = exchanges[:-1]
+    return Turn(prompt, exchanges, read_attachments(attachments))
 
 
 def _is_substantial(exchange: Exchange) -> bool:

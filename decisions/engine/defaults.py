@@ -44,7 +44,7 @@ DEFAULT_RULES: tuple[Rule, ...] = (
         1.0,
         """what do you mean, can you clarify, could you clarify, please clarify, i don't understand,
         i do not understand, unclear, i don't get it, i don't follow, i'm confused, i'm lost, say that again,
-        repeat that, come again""",
+        repeat that, come again, what does that mean, what do you mean by that""",
     ),
     *_phrases(Kind.REFERENTIAL, 0.5, "this, that, it, these, those"),
     *_phrases(
@@ -56,7 +56,7 @@ DEFAULT_RULES: tuple[Rule, ...] = (
         Kind.SMALL_TALK,
         1.0,
         """hello, hi, hey, hiya, howdy, greetings, good morning, good afternoon, good evening, good night, bye,
-        goodbye, see you, see you later, take care, thanks, thank you, thx, cheers, much appreciated, ok, okay,
+        goodbye, see you, see you later, take care, thanks, thank you, thx, ty, cheers, much appreciated, ok, okay,
         got it, i see, understood, makes sense, all clear, all good, sounds good, great, perfect, awesome, cool,
         nice, never mind, no problem, no worries, sorry, lol, haha, that helps, that's all, who are you,
         what's your name, what is your name, what's up, nice to meet you, tell me a joke""",

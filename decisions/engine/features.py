@@ -1,16 +1,47 @@
 """The classifier's view of a turn. Changing a feature's meaning needs a new `classifier.model.FORMAT`."""
 
+import re
 from itertools import pairwise
 
 from atlas.inference.embedding import get_embedder
 from decisions.classifier.model import EMBEDDING_MODEL, Features
 from decisions.conversation import lexicon
-from decisions.conversation.words import is_question, opening_word, words_of
+from decisions.conversation.words import bare, is_question, opening_word, sentences_of, words_of
 from decisions.engine.observation import Observation
 from decisions.engine.patterns import Kind
 from decisions.engine.rules import RuleVerdict
 
 _MAX_WORDS = 60
+# A larger value is penalised less in fitting: signals carry over to new data better than words do.
+_SIGNAL_SCALE = 2.0
+# Families of words share one weight, so that the ones that the training data lacks count too.
+_WORD_FAMILIES = {
+    "third_person": lexicon.word_set("he him his she her they their"),
+    "about_text": lexicon.word_set("""
+        answer answers response reply explanation summary sentence sentences paragraph paragraphs word words
+        wording phrase tone style format bullet bullets bulleted list points text passage version draft
+        advice heading line lines letter
+    """),
+    "editing_verb": lexicon.word_set("""
+        rephrase reword rewrite restate reframe recast reformat reformulate restructure reorganize reorganise
+        rearrange reorder retell rework revise redo edit condense shorten simplify summarize summarise
+        paraphrase translate convert transform turn adapt tailor present express trim
+    """),
+    "manner": lexicon.word_set("""
+        simpler simple simply simplified concise concisely brief briefly shorter longer formal casual again
+        same differently analogy metaphor
+    """),
+    "play": lexicon.word_set("""
+        joke jokes pun puns riddle funny laugh poem poems verse rhyme limerick story tale slogan pretend imagine
+    """),
+}
+_CONVERSATIONAL = lexicon.NO_CONTENT | lexicon.PLEASANTRIES | lexicon.IMPERATIVES
+_FACT_OPENERS = lexicon.QUESTION_WORDS | lexicon.word_set("is are was were do does did has have will any")
+# The "you" of "can you tell me" is politeness, and does not make the assistant the subject.
+_POLITE_YOU = re.compile(
+    r"\b(?:(?:can|could|would|will|thank) you|(?:do|did) you (?:know|think|recommend|suggest|happen)|"
+    r"(?:how|where|when) (?:do|can|should) you|(?:if|when) you|you (?:mentioned|said))\b"
+)
 
 
 def features_of(seen: Observation, rules: RuleVerdict) -> Features:
@@ -27,7 +58,14 @@ def _wording(ask: str) -> frozenset[str]:
 def _signals(seen: Observation, rules: RuleVerdict) -> dict[str, float]:
     context = seen.context
     asks_fact = opening_word(seen.ask) in lexicon.QUESTION_WORDS
-    words = seen.ask.split()
+    words = [bare(word) for word in words_of(seen.ask)]
+    families = {name: not family.isdisjoint(words) for name, family in _WORD_FAMILIES.items()}
+    # With no text at hand, "summarize the report" has to find the report first.
+    lacks_text = families["editing_verb"] and not (seen.has_history or seen.has_document)
+    families["editing_verb"] &= not lacks_text
+    is_personal = bool(re.search(r"\b(?:you|your|yourself|u|ur)\b", _POLITE_YOU.sub("", " ".join(words))))
+    openings = {opening_word(sentence) for sentence in sentences_of(seen.ask)}
+    is_about_talk = is_personal or families["about_text"] or families["editing_verb"]
     signals = {
         "topic_continuity": context["topic_continuity"],
         "semantic_similarity": context["semantic_similarity"] or 0.0,
@@ -42,10 +80,20 @@ def _signals(seen: Observation, rules: RuleVerdict) -> dict[str, float]:
         "document_question_overlap": seen.document_overlap * asks_fact,
         "assistant_asked": seen.assistant_asked,
         "is_question": is_question(seen.ask) / 2,
-        "has_name": any(word[0].isupper() and word.split("'")[0] != "I" for word in words[1:]) / 2,
+        "plain_question": bool(openings & _FACT_OPENERS and rules.leftover) and not is_about_talk,
+        "bare_keywords": not rules.weights and _CONVERSATIONAL.isdisjoint(words) and bool(words),
+        "names_aspect": not lexicon.ASPECTS.isdisjoint(words) and not is_about_talk,
+        "about_assistant": is_personal,
+        "has_name": any(word[0].isupper() and word.split("'")[0] != "I" for word in seen.ask.split()[1:]) / 2,
+        "arithmetic": bool(
+            re.search(r"\d\s*(?:[-+*x^=%]|/ | times| plus| minus| divided)\s*(?:of )?\d", seen.ask)
+        ),
+        **families,
+        "edits_text": families["editing_verb"]
+        and (families["about_text"] or Kind.REFERENTIAL in rules.weights),
         "new_terms": min(len(seen.new_terms), 4) / 4,
         "leftover_words": min(rules.leftover, 4) / 4,
         "rule_need": rules.need,
         **{f"pattern:{kind}": weight for kind, weight in rules.weights.items() if kind != Kind.REFERENTIAL},
     }
-    return {name: float(value) for name, value in signals.items()}
+    return {name: _SIGNAL_SCALE * value for name, value in signals.items()}

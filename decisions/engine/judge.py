@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from decisions.classifier.model import Features
-from decisions.conversation.language import is_foreign
+from decisions.conversation.language import is_unfamiliar
 from decisions.engine.config import DecisionConfig
 from decisions.engine.features import features_of
 from decisions.engine.observation import Observation
@@ -63,7 +63,7 @@ def weigh_evidence(seen: Observation, config: DecisionConfig) -> Judgement:
     if config.classifier and not rules.is_settled:
         features = features_of(seen, rules)
         need = estimate = config.classifier.need(features)
-        if is_foreign(seen.ask):
+        if is_unfamiliar(seen.ask):
             need = _FOREIGN_NEED_FLOOR + _FOREIGN_NEED_RANGE * estimate
             search_reason = "The prompt does not seem to be in English, so Atlas leans towards searching."
     coverage = seen.context["information_coverage"] * (1 - rules.weights.get(Kind.RECENCY, 0.0))

@@ -9,8 +9,7 @@ from rest_framework import serializers
 
 from atlas.api.serializers import BoundedListField, ChoiceField, QuerySerializer, StrictSerializer, TextField
 from atlas.callers import INTERNAL, Caller
-from decisions.conversation.history import read_attachments, read_history
-from decisions.conversation.turn import Turn
+from decisions.conversation.turn import Turn, read_turn
 from decisions.engine.defaults import DEFAULT_MODE, DEFAULT_MODES
 from search.access import get_collection
 from search.models import Collection
@@ -69,11 +68,8 @@ class DecisionRequest:
 
 def read_request(params: Mapping[str, Any], caller: Caller = INTERNAL) -> DecisionRequest:
     """Build a request from fields that `DecideSerializer`, or a subclass, has validated."""
-    turn = Turn(
-        params["prompt"], read_history(params.get("history")), read_attachments(params.get("attachments", ()))
-    )
     return DecisionRequest(
-        turn=turn,
+        turn=read_turn(params["prompt"], params.get("history"), params.get("attachments", ())),
         mode=params["search_decision_mode"],
         force_search=params["force_search"],
         collection=get_collection(params["collection"], caller.key) if "collection" in params else None,

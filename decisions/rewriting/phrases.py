@@ -33,6 +33,13 @@ class Phrase:
         return next((token for token in reversed(self.tokens) if token.tag != "CD"), self.tokens[-1])
 
     @property
+    def name(self) -> str:
+        """The name inside the phrase: "Fernline 200" of "Fernline 200 tent"."""
+        parts = [token for token in self.tokens if not token.text.isalpha() or not token.text.islower()]
+        offset = self.tokens[0].start
+        return self.text[parts[0].start - offset : parts[-1].end - offset] if self.is_name and parts else ""
+
+    @property
     def is_plural(self) -> bool:
         return self.head.tag in {"NNS", "NNPS"}
 
@@ -62,7 +69,7 @@ def noun_phrases(text: str, tokens: tuple[Token, ...]) -> list[Phrase]:
 
 def _is_name(tokens: tuple[Token, ...], index: int) -> bool:
     token = tokens[index]
-    if token.text == "I" or not token.text[0].isalnum():
+    if token.text in {"I", "CEO", "CFO", "CTO", "COO"} or not token.text[0].isalnum():
         return False
     if token.text[1:] != token.lower[1:] and token.lower not in {"ok", "okay"}:
         return True
@@ -86,7 +93,7 @@ def _phrase_end(tokens: tuple[Token, ...], names: list[bool], start: int) -> int
             end = index + 1
         elif is_word and token.tag == "CD":
             end = index + 1 if end == index > start else end
-        elif end == index > start and token.tag == "VBG" and _closes_phrase(tokens, index + 1):
+        elif end == index > start and token.tag == "VBG" and _is_compound(tokens, start, index):
             end = index + 1
         elif end > start:
             if not (names[end - 1] and token.lower in _NAME_LINKS and _name_follows(tokens, names, index)):
@@ -99,6 +106,12 @@ def _phrase_end(tokens: tuple[Token, ...], names: list[bool], start: int) -> int
             # "the manual?" and "the pricing?" are nouns, whatever the tagger says.
             end = index + 1 if token.lower not in lexicon.GENERAL_ADJECTIVES else end
     return end
+
+
+def _is_compound(tokens: tuple[Token, ...], start: int, index: int) -> bool:
+    """Tell "machine learning" from "the machine running" and "dogs barking"."""
+    is_bare = tokens[index - 1].tag == "NN" and (start == 0 or tokens[start - 1].tag not in {"DT", "PRP$"})
+    return is_bare and (_closes_phrase(tokens, index + 1) or tokens[index + 1].tag != "DT")
 
 
 def _closes_phrase(tokens: tuple[Token, ...], index: int) -> bool:

@@ -1,45 +1,27 @@
 """Makes a follow-up stand alone, with no LLM."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 
-from decisions.conversation import lexicon
 from decisions.conversation.history import Exchange
-from decisions.conversation.language import FOREIGN_WORDS, is_foreign
+from decisions.conversation.language import STOP_WORDS, is_foreign
 from decisions.conversation.pasted import error_line, split_prompt
 from decisions.conversation.turn import Turn
 from decisions.conversation.words import clip, has_substance, is_question, is_request, words_of
-from decisions.rewriting.tagging import Tagger, Token, guessed_tags, model_tags
+from decisions.rewriting.names import was_answered
+from decisions.rewriting.phrases import Phrase
+from decisions.rewriting.references import resolve_noun, resolve_ordinal, resolve_pronoun, resolve_time
+from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags
 from decisions.rewriting.terms import keywords
-from decisions.rewriting.topics import (
-    Topic,
-    full_name,
-    listed_items,
-    subject_of_text,
-    topics_of,
-    was_answered,
-)
-from decisions.rewriting.utterance import PERSONAL, PLURAL, Utterance, read_utterance
+from decisions.rewriting.topics import Thread, Topic, subject_of_text
+from decisions.rewriting.utterance import Utterance, read_utterance
 
 MAX_QUERY_CHARACTERS = 800
-_TOPICS_CONSIDERED = 4
 # Under this cosine with the conversation, "the router" is a new subject and not a part of the old one.
 _RELATED = 0.15
-_POSITIONS = {
-    "first": 0,
-    "former": 0,
-    "second": 1,
-    "third": 2,
-    "fourth": 3,
-    "fifth": 4,
-    "last": -1,
-    "latter": -1,
-}
-_ORDINAL = re.compile(
-    rf"\bthe (?:({'|'.join(_POSITIONS)}) (?:one|option|item|suggestion|result)\b|(former|latter)\b)|"
-    r"\b(?:option|number|item) ([1-9])\b",
+_SETTING = re.compile(
+    r"(?:in|on|at|for|with|without|during|from|under|near|after|before|if|when|next|last|today|tonight|tomorrow|"
+    r"yesterday|\d{4})\b",
     re.IGNORECASE,
 )
 _FOREIGN_FOLLOW_UP = re.compile(
@@ -103,7 +85,7 @@ def _rewrite_foreign(ask: str, exchanges: tuple[Exchange, ...]) -> Rewrite:
     if not asks or not leans_back(ask):
         return Rewrite(ask)
     earlier = next((text for text in reversed(asks) if not leans_back(text)), asks[0])
-    carried = keywords(earlier, FOREIGN_WORDS | lexicon.NO_CONTENT)[:2]
+    carried = keywords(earlier, STOP_WORDS)[:2]
     return Rewrite(" ".join([ask, *carried]), is_follow_up=True)
 
 
@@ -113,36 +95,38 @@ def _rewrite_follow_up(
     text = utterance.text
     if not exchanges or utterance.changes_subject:
         return Rewrite(text)
-    if picked := _pick_from_list(text, exchanges):
+    thread = Thread(exchanges, tagger)
+    if picked := resolve_ordinal(utterance, thread):
         return Rewrite(picked, is_follow_up=True)
     if utterance.is_fragment and (swapped := _swap_into_previous(utterance, exchanges, tagger)):
         return Rewrite(swapped, is_follow_up=True)
-    topics = topics_of(exchanges, tagger)
-    if utterance.pronoun:
-        topic = _antecedent(utterance.pronoun, (topic for topic in topics if not topic.is_in(text)))
-        return Rewrite(_replace_pronoun(text, utterance.pronoun, topic) if topic else text, is_follow_up=True)
-    subject = utterance.own_subject
-    if subject and subject.is_name and (name := full_name(subject.text, exchanges)) != subject.text:
-        return Rewrite(text.replace(subject.text, name, 1), is_follow_up=True)
     is_open = _needs_a_subject(utterance, exchanges, is_related)
-    if not is_open and not (subject and was_answered(subject.text, exchanges)):
-        return Rewrite(text)
-    setting = _setting(topics)
-    if not is_open:
-        # Something that an answer about a person or a body brought up belongs with them: an album, a law.
-        assert subject is not None
-        setting = [
-            topic for topic in setting[-1:] if topic.may_be_person and not utterance.introduces(subject)
-        ]
-    if not setting or any(topic.is_in(text) for topic in setting):
-        return Rewrite(text, is_follow_up=True)
-    wider = [topic.text for topic in setting[1:] if not topic.is_in(setting[0].text)]
-    return Rewrite(" ".join([_attach(utterance, setting[0]), *wider]), is_follow_up=True)
+    is_inside = is_open or _stays_inside(utterance, thread, is_related)
+    for resolve in (resolve_time, resolve_noun):
+        if (is_inside or resolve is resolve_noun) and (resolved := resolve(utterance, thread)):
+            utterance = read_utterance(resolved, tagger)
+    text = resolve_pronoun(utterance, thread) or (
+        _attach_subject(utterance, thread) if is_open else utterance.text
+    )
+    # A person's or a company's works and deeds are hard to find without their name.
+    if is_inside and thread.main and thread.main.is_proper and not thread.main.is_in(text):
+        text = f"{text} {thread.main.text}"
+    return Rewrite(text, is_follow_up=is_inside)
+
+
+def _stays_inside(utterance: Utterance, thread: Thread, is_related: bool) -> bool:
+    """Whether a message with a subject of its own is still about the conversation's."""
+    subject = utterance.own_subject
+    if subject is None or utterance.is_personal:
+        return False
+    if was_answered(subject.name or subject.text, thread.exchanges):
+        return utterance.is_narrative or not utterance.introduces(subject)
+    return is_related and utterance.is_narrative and not (subject.is_name and utterance.is_about(subject))
 
 
 def _needs_a_subject(utterance: Utterance, exchanges: tuple[Exchange, ...], is_related: bool) -> bool:
     subject = utterance.own_subject
-    if utterance.points_back or not utterance.subjects:
+    if utterance.pronoun or utterance.points_back or not utterance.subjects:
         return True
     if subject is None:
         known = any(was_answered(phrase.head.text, exchanges) for phrase in utterance.subjects)
@@ -156,76 +140,44 @@ def _needs_a_subject(utterance: Utterance, exchanges: tuple[Exchange, ...], is_r
     return not subject.is_name and (is_related or utterance.is_narrative)
 
 
-def _setting(topics: Iterator[Topic]) -> list[Topic]:
-    """The conversation's subject, after a name that has just come up inside it."""
-    setting: list[Topic] = []
-    for topic in topics:
-        if not topic.is_passing:
-            return [*setting[:1], topic]
-        if topic.is_name and not topic.answers_who:
-            setting.append(topic)
-    return setting[:1]
-
-
-def _pick_from_list(text: str, exchanges: tuple[Exchange, ...]) -> str:
-    reference = _ORDINAL.search(text)
-    if reference is None:
-        return ""
-    word = (reference[1] or reference[2] or "").lower()
-    position = _POSITIONS[word] if word else int(reference[3]) - 1
-    for exchange in reversed(exchanges[-3:]):
-        if (items := listed_items(exchange)) and position < len(items):
-            return f"{text[: reference.start()]}{items[position]}{text[reference.end() :]}"
-    return ""
-
-
 def _swap_into_previous(fragment: Utterance, exchanges: tuple[Exchange, ...], tagger: Tagger) -> str:
     """After "What is the weather in Paris?", read "and in Rome?" as the same question about Rome."""
-    if fragment.pronoun or len(fragment.phrases) != 1 or not fragment.phrases[0].is_name:
+    new = fragment.phrases[0] if len(fragment.phrases) == 1 else None
+    is_setting = bool(_SETTING.match(fragment.text))
+    if fragment.pronoun or not (is_setting or (new and not new.is_aspect)):
         return ""
-    new = fragment.phrases[0]
     before = rewrite(Turn(exchanges[-1].user, exchanges[:-1][-3:]), tagger).query
     previous = read_utterance(before, tagger)
-    names = [phrase for phrase in previous.phrases if phrase.is_name]
-    alike = [phrase for phrase in names if phrase.preposition == new.preposition]
-    if new.preposition and not alike:
-        return f"{previous.text.rstrip('?.! ')} {fragment.text}"
-    if not names:
-        return ""
-    old = (alike if new.preposition else names)[-1]
-    return f"{previous.text[: old.start]}{fragment.text[new.start : new.end]}{previous.text[old.end :]}"
+    peers = [old for old in previous.subjects if new and _are_peers(old, new)]
+    if new and peers:
+        old = peers[-1]
+        return f"{previous.text[: old.start]}{fragment.text[new.start : new.end]}{previous.text[old.end :]}"
+    return f"{previous.text.rstrip('?.! ')} {fragment.text}" if is_setting else ""
 
 
-def _antecedent(pronoun: Token, topics: Iterator[Topic]) -> Topic | None:
-    """The newest subject that agrees with the pronoun, or else the newest."""
-    newest = next(topics, None)
-    if newest is None:
-        return None
-    for topic in chain([newest], islice(topics, _TOPICS_CONSIDERED)):
-        if pronoun.lower in PERSONAL:
-            agrees = topic.may_be_person and (" " in topic.text or topic.answers_who or not topic.is_passing)
-        elif pronoun.lower in PLURAL:
-            agrees = topic.is_plural or (topic.is_name and not topic.is_passing)
-        else:
-            agrees = not topic.answers_who and (topic.is_name or not topic.is_plural)
-        if agrees:
-            return topic
-    return newest
+def _are_peers(old: Phrase, new: Phrase) -> bool:
+    if new.preposition:
+        return old.preposition == new.preposition
+    if new.is_name:
+        return old.is_name
+    return old.is_plural and new.is_plural and not (old.determiner or new.determiner or old.is_name)
 
 
-def _replace_pronoun(text: str, pronoun: Token, topic: Topic) -> str:
-    before, after = text[: pronoun.start], text[pronoun.end :]
-    after = re.sub(r"^ ones?\b", "", after)
-    owns = pronoun.lower in {"its", "their", "his"} or pronoun.tag == "PRP$"
-    ending = ("'" if topic.text.endswith("s") else "'s") if owns else ""
-    return f"{before}{topic.mention}{ending}{after}"
+def _attach_subject(utterance: Utterance, thread: Thread) -> str:
+    """Add the main subject, with a name that has just come up inside it."""
+    topic = next((t for t in thread if not t.is_passing or (t.is_name and not t.answers_who)), None)
+    main = thread.main
+    if topic is None or topic.is_in(utterance.text) or (main and main.is_in(utterance.text)):
+        return utterance.text
+    text = _attach(utterance, topic)
+    return text if main is None or main.is_in(text) else f"{text} {main.text}"
 
 
 def _attach(utterance: Utterance, topic: Topic) -> str:
     text = utterance.text
     for phrase in utterance.phrases:
         # "the tent" becomes "the Fernline 200 tent".
-        if not phrase.is_name and set(words_of(phrase.text)) <= set(words_of(topic.text)):
+        if set(words_of(phrase.text)) <= set(words_of(topic.text)):
             return f"{text[: phrase.start]}{topic.mention}{text[phrase.end :]}"
     for phrase in utterance.phrases:
         if (

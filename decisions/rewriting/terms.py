@@ -5,7 +5,7 @@ from collections import Counter
 
 from atlas.inference.language import get_entity_recognizer
 from decisions.conversation import lexicon
-from decisions.conversation.language import FOREIGN_WORDS, is_foreign
+from decisions.conversation.language import STOP_WORDS, is_foreign
 from decisions.conversation.words import bare, clip, stem
 from decisions.rewriting.phrases import noun_phrases
 from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags
@@ -16,15 +16,17 @@ _MAX_FOCUS_WORDS = 6
 _PIECE = re.compile(r"\w+(?:[-./&'’]\w+)*(?:\+\+|#)?|[^\w\s]")
 # Two capitalised words around a small one may be one name or two: only the entity recogniser can tell.
 _AMBIGUOUS_NAME = re.compile(r"\s[A-Z]\w+ (?:and|in|on|for|at|to)(?: the)? [A-Z]")
-_FILLER = lexicon.NO_CONTENT | lexicon.word_set("hi hello hey thanks thank ok okay")
+_FILLER = lexicon.NO_CONTENT | lexicon.word_set(
+    "hi hello hey thanks thank ok okay often long far summarize summarise"
+)
 
 
 def search_terms(text: str, tagger: Tagger = model_tags) -> list[str]:
     text = clip(" ".join(text[: 2 * _MAX_CHARACTERS].split()), _MAX_CHARACTERS)
     if is_foreign(text):
-        return _distinct(keywords(text, _FILLER | FOREIGN_WORDS))[:MAX_TERMS]
+        return _distinct(keywords(text, STOP_WORDS))[:MAX_TERMS]
     phrases = noun_phrases(text, tagger(text))
-    names = [phrase.text for phrase in phrases if phrase.is_name]
+    names = [phrase.name for phrase in phrases]
     if tagger is not guessed_tags and _AMBIGUOUS_NAME.search(text):
         names = [entity.text for entity in get_entity_recognizer()(text).ents if " " in entity.text] + names
     terms = _distinct([*names, *(phrase.text for phrase in phrases)])
@@ -33,7 +35,10 @@ def search_terms(text: str, tagger: Tagger = model_tags) -> list[str]:
     extras = (" ".join(w for w in keyword.split() if _root(w) not in known) for keyword in keywords(text))
     terms = _distinct([*terms, *extras])[: MAX_TERMS - 1]
     # The question's focus is what it relates: its leading phrases, as one term.
-    focus = " ".join(_distinct([phrase.text for phrase in phrases])[:2])
+    related = (
+        phrases[:2] if len(phrases) > 1 and phrases[1].preposition not in {"", "from", "to", "vs"} else []
+    )
+    focus = " ".join(_distinct([phrase.text for phrase in related]))
     return _distinct([*terms, focus if len(focus.split()) <= _MAX_FOCUS_WORDS else ""])
 
 

@@ -8,26 +8,19 @@ from decisions.conversation import lexicon
 from decisions.conversation.history import Exchange
 from decisions.conversation.pasted import error_line, split_prompt
 from decisions.conversation.words import clip, has_substance, is_question, is_request, stem, words_of
+from decisions.rewriting.names import REACH, full_name, list_items, name_in_answer, names_in, was_answered
 from decisions.rewriting.phrases import Phrase
 from decisions.rewriting.tagging import Tagger, guessed_tags
 from decisions.rewriting.terms import keywords
 from decisions.rewriting.utterance import Utterance, read_utterance
 
-_CAPITALISED = r"[A-Z][\w+#&-]*(?:\.\w+)*"
-_NAME = re.compile(rf"\b{_CAPITALISED}(?: (?:(?:of|the|of the|de|van|von) )?{_CAPITALISED}| \d+\w*\b)*")
-_NAMING_FIELD = re.compile(r"""["'](?:name|title|product|product_name)["']\s*:\s*["']([^"'\n]{2,80})["']""")
-_LIST_ITEM = re.compile(
-    r"(?:^[ \t]*[-*•]|(?:^|(?<=\s))\d{1,2}[.)])[ \t]+\**([^\n:(*,.–—]{2,60})", re.MULTILINE
-)
-# Requests whose answer names the thing that the next message will call "it".
+# Requests whose answer names the one whom the next message will call "she" or "it".
 _ASKS_WHO = re.compile(r"[Ww]ho\b(?! (?:is|was|are|were) (?:the )?[A-Z]\w+(?: [A-Z]\w+)*\W*$)")
 _SEEKS_A_NAME = re.compile(
     r"^which\b|\b(?:recommend|suggest|find (?:me|an?)|look(?:ing)? (?:for|up)|the best|cheapest|largest|"
     r"biggest|tallest|capital of|i need an?|what did i)\b",
     re.IGNORECASE,
 )
-_ANSWER_REACH = 2000
-_NOT_NAMES = lexicon.NO_CONTENT | lexicon.PLEASANTRIES | lexicon.IMPERATIVES | {"try", "unfortunately"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,41 +37,70 @@ class Topic:
     def mention(self) -> str:
         return f"{self.article} {self.text}".strip()
 
+    @property
+    def is_proper(self) -> bool:
+        """Whether it is named as a person, a company or a work is: "Ada Byron", not "the Fernline tent"."""
+        last = self.text.split(" (")[0].split()[-1]
+        return self.is_name and not self.article and last[0].isupper()
+
     def is_in(self, text: str) -> bool:
-        own = {stem(word) for word in words_of(self.text) if word not in lexicon.FUNCTION_WORDS}
+        own = {
+            stem(word) for word in words_of(self.text.split(" (")[0]) if word not in lexicon.FUNCTION_WORDS
+        }
         return own <= {stem(word) for word in words_of(text)}
 
+
+class Thread:
+    """The topics of a history, read lazily, so that usually only one earlier message has to be tagged."""
+
+    def __init__(self, exchanges: tuple[Exchange, ...], tagger: Tagger) -> None:
+        self.exchanges = exchanges
+        self.tagger = tagger
+        self._read: list[Topic] = []
+        self._unread = self._walk()
+
+    def __iter__(self) -> Iterator[Topic]:
+        yield from self._read
+        for topic in self._unread:
+            self._read.append(topic)
+            yield topic
+
     @property
-    def may_be_person(self) -> bool:
-        words = self.text.split(" (")[0].split()
-        return self.is_name and not self.article and words[-1][0].isupper() and not words[-1].isupper()
+    def main(self) -> Topic | None:
+        return next((topic for topic in self if not topic.is_passing), None)
 
+    def has_used(self, pronouns: frozenset[str]) -> bool:
+        return any(pronouns.intersection(words_of(exchange.user[:200])) for exchange in self.exchanges[-4:])
 
-def topics_of(exchanges: tuple[Exchange, ...], tagger: Tagger) -> Iterator[Topic]:
-    """Yield subjects lazily, so that usually only one earlier message has to be tagged."""
-    is_current = True
-    for index in reversed(range(len(exchanges))):
-        ask = split_prompt(exchanges[index].user).ask
-        # The guess finds pronouns as well as the model does, and a message with one sets no subject.
-        if index and read_utterance(ask, guessed_tags).pronoun:
-            continue
-        for topic in _topics_in(exchanges[index], exchanges[:index], tagger):
-            if is_current or not topic.is_passing:
-                yield topic
-        is_current = False
+    def _walk(self) -> Iterator[Topic]:
+        is_current = True
+        for index in reversed(range(len(self.exchanges))):
+            ask = split_prompt(self.exchanges[index].user).ask
+            # The guess finds pronouns as well as the model does, and a message with one sets no subject.
+            if index and read_utterance(ask, guessed_tags).pronoun:
+                continue
+            for topic in _topics_in(self.exchanges[index], self.exchanges[:index], self.tagger):
+                if is_current or not topic.is_passing:
+                    yield topic
+            is_current = False
 
 
 def _topics_in(exchange: Exchange, earlier: tuple[Exchange, ...], tagger: Tagger) -> Iterator[Topic]:
     ask, pasted = split_prompt(exchange.user)
     topic = _topic_of(ask, tagger, earlier) if has_substance(ask) else None
     is_named = bool(topic and topic.is_name)
-    if _ASKS_WHO.match(ask):
-        if name := _name_in_answer(exchange):
-            yield Topic(name, is_name=True, is_passing=True, answers_who=True)
-    elif not ask or _SEEKS_A_NAME.search(ask) or (exchange.tool_output and not is_named):
-        is_passing = bool(earlier) and not exchange.tool_output and not topic
-        if name := _name_in_answer(exchange):
-            yield Topic(name, is_name=True, is_passing=is_passing)
+    asks_who = bool(_ASKS_WHO.match(ask))
+    seeks_name = not ask or _SEEKS_A_NAME.search(ask) or (exchange.tool_output and not is_named)
+    # With several things on offer, none of them is "it" yet.
+    if (
+        (asks_who or seeks_name)
+        and len(list_items(exchange.assistant)) < 2
+        and (name := name_in_answer(exchange))
+    ):
+        is_passing = asks_who or (
+            bool(earlier) and not exchange.tool_output and (not topic or topic.is_passing)
+        )
+        yield Topic(name, is_name=True, is_passing=is_passing, answers_who=asks_who)
     if pasted and not is_named and (subject := subject_of_text(pasted)):
         yield subject
     if topic:
@@ -87,7 +109,7 @@ def _topics_in(exchange: Exchange, earlier: tuple[Exchange, ...], tagger: Tagger
 
 def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic | None:
     if not earlier and _is_heading(ask):
-        return Topic(ask.strip(" ."), is_name=ask[0].isupper(), is_plural=ask.endswith("s"))
+        return Topic(_without_gloss(ask.strip(" .")), is_name=ask[0].isupper(), is_plural=ask.endswith("s"))
     utterance = read_utterance(ask, tagger)
     is_fresh = not earlier or utterance.changes_subject
     phrase = utterance.own_subject
@@ -98,29 +120,44 @@ def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic 
     text = _with_partner(utterance, phrase)
     if phrase.is_name and text == phrase.text:
         text = full_name(text, earlier)
-    article = "the" if phrase.determiner == "the" else ""
-    is_passing = not is_fresh and _is_passing(utterance, phrase, earlier)
+    # "Who was Pierre Curie?" moves on to him, even from a conversation that has mentioned him.
+    is_new_name = utterance.introduces(phrase) and phrase.name == phrase.text and not phrase.determiner
+    is_main = is_fresh or (is_new_name and " " in text)
+    is_passing = not is_main and (
+        _is_passing(utterance, phrase, earlier) or _belongs(utterance, phrase, earlier)
+    )
     if is_passing and not utterance.is_about(phrase):
         return None
+    article = "the" if phrase.determiner in {"the", "my", "our"} else ""
     return Topic(text, article, phrase.is_name, phrase.is_plural or " and " in text, is_passing)
 
 
 def _is_passing(utterance: Utterance, phrase: Phrase, earlier: tuple[Exchange, ...]) -> bool:
-    if utterance.has_gap:
+    if utterance.has_gap or (
+        utterance.is_narrative and (not phrase.is_name or was_answered(phrase.name, earlier))
+    ):
         return True
     if utterance.introduces(phrase) or utterance.is_personal:
         return False
     if utterance.is_fragment:
-        return not phrase.is_name or bool(phrase.preposition)
-    if not phrase.is_name and utterance.is_narrative:
-        return True
-    return not utterance.is_about(phrase) or was_answered(phrase.text, earlier)
+        return not (phrase.is_name or phrase.is_plural) or bool(phrase.preposition)
+    return not utterance.is_about(phrase) or was_answered(phrase.name or phrase.text, earlier)
 
 
-def was_answered(words: str, exchanges: tuple[Exchange, ...]) -> bool:
-    """Whether the assistant brought these words up."""
-    words = words.lower()
-    return any(words in exchange.assistant[: 2 * _ANSWER_REACH].lower() for exchange in exchanges)
+def _belongs(utterance: Utterance, phrase: Phrase, earlier: tuple[Exchange, ...]) -> bool:
+    """Whether a subject is part of the story of the person or the body that the conversation is about."""
+    if utterance.is_personal or utterance.is_fragment:
+        return False
+    nouns = [token.lower for token in phrase.tokens if token.tag.startswith("NN")]
+    is_familiar = any(
+        was_answered(noun, earlier) or noun in words_of(earlier[0].user[:200]) for noun in nouns
+    )
+    if not is_familiar and (phrase.is_name or utterance.introduces(phrase)):
+        return False
+    # Guessed tags keep this from tagging the whole history, and are enough to find a name.
+    main = next(iter(_topics_in(earlier[0], (), guessed_tags)), None)
+    is_told = is_familiar or any(main.is_in(exchange.assistant[:REACH]) for exchange in earlier[-1:] if main)
+    return bool(main and main.is_proper and is_told)
 
 
 def _is_heading(ask: str) -> bool:
@@ -129,6 +166,12 @@ def _is_heading(ask: str) -> bool:
     personal = {"i", "i'm", "my", "me", "we", "you"}.intersection(words)
     is_title = ask.istitle() and not ask.endswith("?")
     return len(words) <= 7 and not personal and (is_title or not (is_question(ask) or is_request(ask)))
+
+
+def _without_gloss(heading: str) -> str:
+    """Drop what follows a comma or a bracket, unless it is all that tells "Mercury (planet)" apart."""
+    name = re.split(r", | \(", heading)[0]
+    return name if " " in name.strip() else heading
 
 
 def _with_partner(utterance: Utterance, phrase: Phrase) -> str:
@@ -140,53 +183,10 @@ def _with_partner(utterance: Utterance, phrase: Phrase) -> str:
     return phrase.text
 
 
-def names_in(text: str) -> list[str]:
-    """Runs of capitalised words, leaving out words that only start a sentence."""
-    names = []
-    for match in _NAME.finditer(text):
-        words = match[0].split()
-        starts_sentence = not text[: match.start()].rstrip(" *\"'")[-1:].strip(".!?\n")
-        while words and words[0].lower() in _NOT_NAMES:
-            words, starts_sentence = words[1:], False
-        follows = text[match.end() : match.end() + 5]
-        if len(words) > 1 or (words and (not starts_sentence or follows.startswith((" is ", " was ")))):
-            names.append(" ".join(words))
-    return names
-
-
-def full_name(name: str, exchanges: tuple[Exchange, ...]) -> str:
-    """Give "Marie Curie" for "Curie", if the user has written the longer name."""
-    words = set(name.split())
-    for exchange in exchanges:
-        for candidate in names_in(exchange.user[:_ANSWER_REACH]):
-            if words < set(candidate.split()):
-                return candidate
-    return name
-
-
-def _name_in_answer(exchange: Exchange) -> str:
-    asked = set(words_of(exchange.user[:_ANSWER_REACH]))
-    output = exchange.tool_output[:_ANSWER_REACH]
-    fields = _NAMING_FIELD.findall(output)
-    spoken = [name for name in fields if name in exchange.assistant]
-    candidates = [*spoken, *names_in(exchange.assistant[:400]), *fields, *names_in(output[:400])]
-    return next((name for name in candidates if not asked.issuperset(words_of(name))), "")
-
-
-def listed_items(exchange: Exchange) -> list[str]:
-    """The things that an answer enumerates, for "the second one"."""
-    answer = exchange.assistant[: 2 * _ANSWER_REACH]
-    items = [item.split(" - ")[0].strip() for item in _LIST_ITEM.findall(answer)]
-    asked = set(words_of(exchange.user[:_ANSWER_REACH]))
-    names = [name for name in dict.fromkeys(names_in(answer)) if not asked.issuperset(words_of(name))]
-    options = (items, names, _NAMING_FIELD.findall(exchange.tool_output[: 10 * _ANSWER_REACH]))
-    return next((found for found in options if len(found) > 1), [])
-
-
 def subject_of_text(text: str) -> Topic | None:
     """What a pasted text is about: its error message, or else its leading names and keywords."""
     if error := error_line(text):
         return Topic(error)
-    excerpt = clip(text, _ANSWER_REACH)
+    excerpt = clip(text, REACH)
     found = list(dict.fromkeys([*names_in(excerpt)[:2], *keywords(excerpt)]))[:3]
     return Topic(", ".join(found)) if found else None

@@ -48,6 +48,9 @@ _STANDARD = re.compile(r"\b(?:than|between|from|to|with|and|or|vs|versus|of|for)
 _PLACE_THERE = re.compile(
     r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?<!\bhi )\bthere\b(?! (?:is|are|be)\b|['’])"
 )
+_DROPPED_NOUN = re.compile(
+    r"\b(?:any|some|one|many)(?:\W*$| (?:in|near|for|with|that|under|around|related)\b)"
+)
 _TWO_SIDED = lexicon.word_set("role relationship relation importance")
 _CLAUSE_BREAKS = lexicon.word_set(". ? ! , ; and but if when because so or")
 
@@ -100,7 +103,7 @@ class Utterance:
     def has_gap(self) -> bool:
         """Whether the grammar leaves a slot open: the impact *of what* on prices, different *from what*."""
         words = set(words_of(self.text))
-        if words & {"ones", "else"} or _PLACE_THERE.search(self.text):
+        if words & {"ones", "else"} or _PLACE_THERE.search(self.text) or _DROPPED_NOUN.search(self.text):
             return True
         if _COMPARISON.search(self.text) and not _STANDARD.search(self.text):
             return True
@@ -189,7 +192,7 @@ def read_utterance(ask: str, tagger: Tagger) -> Utterance:
     text = (text[fragment.end() :] if fragment else text) or ask
     tokens = tagger(text)
     has_verb = any(token.tag in {"VB", "VBZ", "VBP", "VBD", "MD"} for token in tokens)
-    continues = bool(opener and "and" in words_of(opener[0])) or text.endswith("?")
+    continues = bool(opener and "and" in words_of(opener[0])) or (len(tokens) == 2 and text.endswith("?"))
     starts_with_preposition = bool(tokens) and tokens[0].lower in lexicon.PREPOSITIONS
     is_bare = (continues or starts_with_preposition) and not has_verb and len(tokens) <= 6
     is_bare = is_bare and tokens[0].lower not in lexicon.QUESTION_WORDS | {"any"}

@@ -1,12 +1,12 @@
 """Reads labelled turns: one folder per source, each with a `turns.jsonl.gz`."""
 
+import argparse
 import gzip
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from decisions.conversation.history import read_history
-from decisions.conversation.turn import Turn
+from decisions.conversation.turn import Turn, read_turn
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,13 @@ class Row:
 
     @property
     def turn(self) -> Turn:
-        return Turn(self.prompt, read_history(self.history))
+        return read_turn(self.prompt, self.history)
+
+
+def sources_from_arguments(description: str) -> dict[str, list[Row]]:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="holds one folder per source, each with turns.jsonl.gz")
+    return load_sources(parser.parse_args().folder)
 
 
 def load_sources(folder: Path) -> dict[str, list[Row]]:

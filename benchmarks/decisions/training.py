@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.decision_data import Row
+from benchmarks.decisions.data import Row
 from decisions.classifier.fitting import Example, fit_classifier
 from decisions.classifier.model import Classifier, Features
 from decisions.conversation.history import Attachment, Exchange
 from decisions.conversation.turn import Turn
+from decisions.conversation.words import is_question
 from decisions.engine.config import DecisionConfig
 from decisions.engine.defaults import DEFAULT_MODE, DEFAULT_MODES, DEFAULT_RULES
 from decisions.engine.features import features_of
@@ -18,7 +19,7 @@ from decisions.engine.observation import observe
 from decisions.engine.patterns import RuleSet
 from decisions.engine.rules import weigh_rules
 
-EXAMPLES = Path(__file__).with_name("decision_examples")
+EXAMPLES = Path(__file__).with_name("examples")
 OWN = "own examples"
 # Only sets whose licence allows shipping weights that were fitted on them.
 FITTING_SOURCES = (
@@ -39,8 +40,9 @@ STAND_IN_ANSWER = "There are several sides to that, and the sources that were fo
 
 _SOURCE_WEIGHT = 150.0
 _OWN_WEIGHT = 900.0
-_SEARCH_WEIGHT = 1.5
-_PENALTY = 0.05
+# A missed search costs more than a needless one.
+_SEARCH_WEIGHT = 2.4
+_PENALTY = 0.3
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ def training_samples(sources: dict[str, list[Row]]) -> list[Sample]:
                 # A prompt that stands alone keeps its label in the middle of another conversation.
                 if not turn.exchanges and rng.random() < 0.4:
                     turn = replace(turn, exchanges=rng.choice(histories))
+                if rng.random() < 0.3 and not turn.pasted:
+                    turn = replace(turn, prompt=_retyped(turn.prompt))
                 samples.append(_sample(name, turn, label))
     return samples
 
@@ -87,6 +91,13 @@ def fit(samples: Iterable[Sample]) -> Classifier:
     return fit_classifier(examples, penalty=_PENALTY, vocabulary=shared)
 
 
+def _retyped(prompt: str) -> str:
+    """Swap careful typing for careless, or the reverse, since each source has its own habit."""
+    if prompt.islower() and prompt[-1].isalnum():
+        return prompt[0].upper() + prompt[1:] + ("?" if is_question(prompt) else ".")
+    return prompt.lower().rstrip("?.! ") or prompt
+
+
 def with_answers(turn: Turn) -> Turn:
     exchanges = (replace(e, assistant=e.assistant or STAND_IN_ANSWER) for e in turn.exchanges)
     return replace(turn, exchanges=tuple(exchanges))
@@ -104,11 +115,11 @@ def _own_turns(histories: list[tuple[Exchange, ...]], rng: random.Random) -> Ite
     for _, _, prompts in _blocks("standalone.txt"):
         for prompt, label in prompts:
             yield Turn(prompt), label
-            yield Turn(prompt, rng.choice(histories + after_text[:5])), label
+            yield Turn(_retyped(prompt), rng.choice(histories + after_text[:5])), label
     for _, _, prompts in _blocks("follow_ups.txt"):
         for prompt, label in prompts:
             yield Turn(prompt, rng.choice(histories)), label
-            yield Turn(prompt, (*rng.choice(histories + after_text), *rng.choice(histories))), label
+            yield Turn(_retyped(prompt), (*rng.choice(histories + after_text), *rng.choice(histories))), label
     for exchanges, _, prompts in _blocks("conversations.txt"):
         for prompt, label in prompts:
             yield Turn(prompt, exchanges), label

@@ -1,0 +1,98 @@
+"""Measure missed and skipped searches, with each source left out of the fitting in turn.
+
+python -m benchmarks.decisions.accuracy DATA_FOLDER
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from statistics import mean
+
+from benchmarks.decisions.data import Row, sources_from_arguments
+from benchmarks.decisions.training import FITTING_SOURCES, RULES_ONLY, fit, training_samples, with_answers
+from decisions.engine.defaults import DEFAULT_MODES
+from decisions.engine.judge import Judgement, judge
+from decisions.engine.observation import observe
+from decisions.engine.patterns import Kind, Rule, RuleSet
+
+FEWEST_ROWS = 50
+# The baseline: skip whenever there is a history and the prompt has one of these phrases.
+PHRASES = RuleSet(
+    tuple(
+        Rule(Kind.NEVER_SEARCH, phrase)
+        for phrase in (
+            *("elaborate", "explain more", "tell me more", "expand on", "go deeper"),
+            *("what do you mean", "can you clarify", "i don't understand", "unclear"),
+            *("this", "that", "it", "the previous", "above mentioned", "earlier"),
+            *("and what about", "what else", "continue", "also", "additionally"),
+        )
+    )
+)
+
+
+def share_skipped(rows: list[Row], searched: list[bool], *, needed: bool) -> float | None:
+    skips = [not search for row, search in zip(rows, searched, strict=True) if row.should_search == needed]
+    return mean(skips) if len(skips) >= FEWEST_ROWS else None
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def is_unsure(judgement: Judgement) -> bool:
+    return not judgement.is_settled and judgement.verdict.confidence < RULES_ONLY.mode.ai_threshold
+
+
+def main() -> None:
+    sources = sources_from_arguments(__doc__)
+    samples = training_samples(sources)
+    fitted_on_all = fit(samples)
+    searched: dict[str, dict[str, list[bool]]] = defaultdict(dict)
+    shares, errors = [], []
+    print(
+        "| Source | Rows | Missed | Skipped | Settled by rules | By the classifier | Unsure |\n"
+        + "| --- " * 7
+        + "|"
+    )
+    for name, rows in sources.items():
+        classifier = fit(s for s in samples if s.source != name) if name in FITTING_SOURCES else fitted_on_all
+        balanced = replace(RULES_ONLY, classifier=classifier)
+        judgements = []
+        for row in rows:
+            turn = row.turn
+            seen = observe(turn)
+            filled = seen if with_answers(turn) == turn else observe(with_answers(turn))
+            judgements.append(judge(row.prompt, seen, balanced))
+            approaches = {
+                "Rules alone": (observe(turn, use_models=False), RULES_ONLY),
+                **{f"Local, {m.name}": (seen, replace(balanced, mode=m)) for m in DEFAULT_MODES.values()},
+                "Local, balanced, empty answers filled in": (filled, balanced),
+            }
+            verdicts = {
+                "Always search": True,
+                "The 20 phrases alone": not (row.history and PHRASES.override(row.prompt, None)),
+                **{label: judge(row.prompt, *how).verdict.should_search for label, how in approaches.items()},
+            }
+            for label, verdict in verdicts.items():
+                searched[label].setdefault(name, []).append(verdict)
+        by_rules, unsure = mean(j.is_settled for j in judgements), mean(map(is_unsure, judgements))
+        shares.append((by_rules, 1 - by_rules - unsure, unsure))
+        pairs = zip(judgements, rows, strict=True)
+        errors += [is_unsure(j) for j, row in pairs if j.verdict.should_search != row.should_search]
+        rates = [share_skipped(rows, searched["Local, balanced"][name], needed=n) for n in (True, False)]
+        print(f"| {name} | {len(rows):,} | {' | '.join(map(percent, [*rates, *shares[-1]]))} |", flush=True)
+    print(f"| Mean | | | | {' | '.join(percent(mean(column)) for column in zip(*shares, strict=True))} |")
+    print(
+        f"\nUnsure turns, which an LLM would be asked about, hold {percent(mean(errors or [0]))} of the errors.\n"
+    )
+    print("| Approach | Needed searches missed | Needless searches skipped |\n" + "| --- " * 3 + "|")
+    for label, by_source in searched.items():
+        means = []
+        for needed in (True, False):
+            rates = [share_skipped(sources[name], found, needed=needed) for name, found in by_source.items()]
+            known = [rate for rate in rates if rate is not None]
+            means.append(percent(mean(known) if known else None))
+        print(f"| {label} | {' | '.join(means)} |")
+
+
+if __name__ == "__main__":
+    main()
