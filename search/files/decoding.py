@@ -41,7 +41,7 @@ _BROKEN_WORD = re.compile(
 )
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\ufeff\u200b]")
-_LINE_END = re.compile(r"\r+\n|[\r\x0b\x85\u2028\u2029]")
+_LINE_END = re.compile(r"\r\r?\n|[\r\x0b\x85\u2028\u2029]")
 _CONTROL_BYTES = bytes([*range(9), *range(14, 27)])
 _FIX = "Save it as UTF-8, or name its encoding with the encoding option."
 

@@ -120,33 +120,31 @@ def _read_records(
 def _row_documents(
     records: list[Record], labels: FileLabels, options: ReadOptions, warnings: list[Notice]
 ) -> list[NewDocument]:
-    filled = [record for record in records if record.text or record.title]
-    if not filled:
-        raise EmptyFile("No row has any text or title. Name the column with the text_columns option.")
-    if len(filled) < len(records):
-        first = next(record.place for record in records if not (record.text or record.title))
-        message = (
-            f"Skipped {count_of(len(records) - len(filled), 'row')} with no text or title, first {first}."
-        )
-        warnings.append({"code": "rows_skipped", "message": message})
     serializer = DocumentSerializer()
-    documents = []
+    documents, blank = [], []
     places: dict[str, str] = {}
-    for record in filled:
+    for record in records:
         name = (
             record.id
             if record.id and not options.qualify_ids
             else f"{labels.id}#{record.id or record.serial}"
         )
-        if name in places:
+        document = _checked(serializer, {"id": name, **_row_fields(record, labels)}, f"On {record.place}, ")
+        if not document.text.strip() and not record.title:
+            blank.append(record.place)
+        elif name in places:
             raise AmbiguousFile(
                 f"The id '{name[:80]}' is on {places[name]} and on {record.place}. Name a column of unique values "
                 "with the id_column option or, if only sheets share ids, set the qualify_ids option."
             )
-        places[name] = record.place
-        documents.append(
-            _checked(serializer, {"id": name, **_row_fields(record, labels)}, f"On {record.place}, ")
-        )
+        else:
+            places[name] = record.place
+            documents.append(document)
+    if not documents:
+        raise EmptyFile("No row has any text or title. Name the column with the text_columns option.")
+    if blank:
+        message = f"Skipped {count_of(len(blank), 'row')} with no text or title, first {blank[0]}."
+        warnings.append({"code": "rows_skipped", "message": message})
     return documents
 
 

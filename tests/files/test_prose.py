@@ -103,7 +103,7 @@ def test_html_is_read_in_the_encoding_that_it_declares(one):
 
 
 def test_deeply_nested_html_is_read_or_refused_but_never_crashes(one):
-    assert one("a.html", "<div>" * 2000 + "deep").text == "deep"
+    assert one("a.html", "<div>" * 900 + "deep").text == "deep"
     with pytest.raises(UnreadableFile, match="elements open"):
         one("a.html", "<div>" * 20_000 + "deep")
 

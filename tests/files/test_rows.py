@@ -145,7 +145,7 @@ def test_html_in_a_cell_is_converted(read):
 
 
 def test_rows_with_no_text_are_skipped_and_reported(read):
-    content = read("a.csv", "id,text\n1,\n2,Oil it\n")
+    content = read("a.csv", "id,text\n1,\n2,Oil it\n3,<p></p>\n")
     assert [one.id for one in content.documents] == ["2"]
     assert "line 2" in content.warnings[0]["message"]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -19,11 +20,14 @@ _BLOCKS = {
 }
 _CALL_OUTS = {"note", "tip", "warning", "caution", "important", "admonition"}
 _MAX_DEPTH = 150
-_MAX_OPEN_TAGS = 10_000
+_MAX_OPEN_TAGS = 1000
 _MAX_SPAN = 50
 _MIN_ENTRY_CHARS = 100
 _CHARSET = re.compile(rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.I)
-_NESTING_TAG = re.compile(r"<(/?)(?:div|ul|ol|dl|blockquote|section|table|span|b|i|font)[\s>]", re.IGNORECASE)
+_NESTING_TAG = re.compile(
+    r"<(/?)(?:div|[uod]l|blockquote|section|article|aside|header|footer|main|table|center|figure)[\s>]",
+    re.IGNORECASE,
+)
 # XHTML may close any element this way. An HTML parser would swallow the rest of the page into it.
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|iframe|a)\b([^<>]*[\"' ]|)/>", re.IGNORECASE)
 
@@ -34,8 +38,9 @@ def declared_encoding(data: bytes) -> str:
 
 
 def read_html(source: str) -> Article:
-    # The parser's time grows with the square of the depth.
-    if sum(-1 if closing else 1 for closing in _NESTING_TAG.findall(source)) > _MAX_OPEN_TAGS:
+    # The time to parse a page and find its content grows with the square of its depth.
+    steps = (-1 if closing else 1 for closing in _NESTING_TAG.findall(source))
+    if max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0) > _MAX_OPEN_TAGS:
         raise UnreadableFile(f"The page leaves more than {_MAX_OPEN_TAGS:,} elements open.")
     page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", source))
     named, canonical = page.css_first("head > title"), page.css_first("link[rel=canonical][href^=http]")
@@ -182,7 +187,7 @@ def _table_rows(table: LexborNode, depth: int) -> Iterator[list[str]]:
             cells[column] = _flat_text(cell, depth)
             if (rows := _span(cell, "rowspan")) > 1:
                 hanging[column] = (cells[column][:200], rows - 1)
-            column += _span(cell, "colspan")
+            column += _span(cell, "colspan") if column < _MAX_SPAN else 1
         yield [cells.get(at, "") for at in range(max(cells, default=-1) + 1)]
 
 
