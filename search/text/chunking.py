@@ -15,6 +15,7 @@ _SPARE_TOKENS = 4
 SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b[a-z]\.[a-z])(?<!\b[DM]r)(?<!\bvs)[.!?…][\"'”’)\]]*\s+|[。！？।؟][」』”]*\s*"
 )
+_CODE_FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
 _BOUNDARIES = (re.compile(r"\n[ \t\r]*\n"), SENTENCE_END, re.compile(r"\n"), re.compile(r"\s+|[，、；]"))
 
 
@@ -59,6 +60,7 @@ def _lead_budget(embedder: Embedder) -> int:
 def _cut(text: str, embedder: Embedder, budget: int) -> Iterator[tuple[int, int]]:
     """Fill passages from the front, so that an edit leaves the passages before it as they were."""
     token_starts = _token_starts(text, embedder)
+    fences = [fence.start() for fence in _CODE_FENCE.finditer(text)]
     start = 0
     while start < len(text):
         first = bisect_left(token_starts, start)
@@ -68,7 +70,7 @@ def _cut(text: str, embedder: Embedder, budget: int) -> Iterator[tuple[int, int]
             # Leaving the last passage a third of the budget keeps it from being a scrap.
             limit = token_starts[first + min(budget, remaining - budget // 3)]
         limit = max(start + 1, min(limit, start + MAX_CHUNK_CHARS))
-        end = limit if limit == len(text) else _best_boundary(text, start, limit)
+        end = limit if limit == len(text) else _best_boundary(text, start, limit, fences)
         yield start, end
         start = end
 
@@ -86,9 +88,13 @@ def _token_starts(text: str, embedder: Embedder) -> Sequence[int]:
     return starts
 
 
-def _best_boundary(text: str, start: int, limit: int) -> int:
+def _best_boundary(text: str, start: int, limit: int, fences: Sequence[int]) -> int:
     """The last break of the strongest kind that leaves the passage reasonably full."""
     earliest = start + (limit - start) // 3
+    # A code block reads best whole, and with the sentence that introduces it.
+    for gap in reversed(list(_BOUNDARIES[0].finditer(text, earliest, limit + 1))):
+        if bisect_left(fences, gap.start()) % 2 == 0 and text[gap.start() - 1] != ":":
+            return min(gap.end(), limit)
     for boundary in _BOUNDARIES:
         ends = [match.end() for match in boundary.finditer(text, earliest, limit + 1)]
         if ends:

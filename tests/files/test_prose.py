@@ -5,8 +5,10 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
+from atlas.inference.embedding import get_embedder
 from search.files.errors import EmptyFile, UnreadableFile, UnsupportedFile
 from search.files.prose import pdf as pdf_reader
+from search.text.chunking import cut_passages
 from search.text.sections import split_sections
 from tests.files.samples import PICTURE, pdf, saved, text_at, with_member
 
@@ -214,6 +216,15 @@ def test_a_pdf_that_takes_too_long_is_stopped(read, monkeypatch):
     monkeypatch.setattr(pdf_reader, "MAX_SECONDS", 0.001)
     with pytest.raises(UnreadableFile, match="too much time"):
         read("a.pdf", pdf(text_at(700, "Oil the pump.")))
+
+
+def test_code_stays_in_one_passage_with_the_sentence_that_introduces_it(one):
+    example = "<p>Start it like this:<pre>pump = Pump()\n\npump.prime()\n\npump.start()</pre>"
+    for length in range(5, 12):
+        document = one("a.html", f"<p>{LONG}" * length + example + f"<p>{LONG}" * 6)
+        passages = cut_passages("", document.text, document.format, get_embedder("fast"))
+        (passage,) = [one.text for one in passages if "Start it like this:" in one.text]
+        assert passage.count("```") == 2
 
 
 def test_a_gzipped_file_is_unpacked(one):

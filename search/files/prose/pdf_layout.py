@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from operator import itemgetter
 
 from search.files.prose.article import MarkdownWriter, one_line
 
@@ -179,9 +180,14 @@ def _kind(line: Line) -> str:
 
 
 def _blocks(lines: Sequence[Line]) -> Iterator[tuple[str, list[Line]]]:
-    for kind, run in groupby(lines, _kind):
+    kinds = ["", *map(_kind, lines), ""]
+    for at in range(1, len(kinds) - 1):
+        # One line with a wide gap is stretched prose: a table has at least two.
+        if kinds[at] == "table" and "table" not in (kinds[at - 1], kinds[at + 1]):
+            kinds[at] = "prose"
+    for kind, run in groupby(zip(kinds[1:-1], lines, strict=True), itemgetter(0)):
         block: list[Line] = []
-        for line in run:
+        for _, line in run:
             if block and _starts_block(kind, block[-1], line):
                 yield kind, block
                 block = []

@@ -22,6 +22,7 @@ _SECONDS_A_PAGE = 20
 _MAX_CHARS = 10_000_000
 # In multiples of the font size. Justified prose stretches its spaces less than this.
 _COLUMN_GAP = 1.3
+_WORD = re.compile(r"\w+")
 _FIXED_PITCH = re.compile(
     rb"mono(?!type)|courier|consol|menlo|cmtt|cmsltt|sftt|NimbusMon|typewriter", re.IGNORECASE
 )
@@ -70,7 +71,9 @@ def _read_lines(page: Any) -> list[dict[str, Any]]:
         first, last = line.start(), line.end() - 1
         probes = [at for at in (first, (first + last) // 2, last) if not text[at].isspace()]
         size = max(_font_size(page, at) for at in probes[-2:])
-        is_code = all(_is_fixed_pitch(page, at) for at in probes)
+        # Signs such as < often come from another font, so only letters and digits are asked.
+        starts = [word.start() for word in _WORD.finditer(text, first, last + 1)]
+        is_code = all(_is_fixed_pitch(page, at) for at in starts or probes)
         pieces = []
         for word in re.compile(r"(\S+)(\s*)").finditer(text, first, last + 1):
             gap = 0.0
