@@ -93,7 +93,7 @@ def test_refitted_weights_are_used_while_they_are_active(decide):
     row = ClassifierWeights.objects.create(weights=json.loads(json.dumps(refit.to_json())))
     reply = decide(prompts[0], debug=True)
     assert (reply["should_search"], reply["debug"]["settings"]["classifier"]) == (True, str(row))
-    assert not decide("write a poem about the moon")["should_search"]
+    assert not decide(prompts[1])["should_search"]
 
     row.is_active = False
     row.save()
