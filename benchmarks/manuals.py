@@ -59,6 +59,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=PATHS)
     parser.add_argument("--show", action="store_true", help="Print the context of each search.")
     parser.add_argument("--no-ingest", action="store_true", help="Use the collections as they are.")
+    parser.add_argument("--search-method", default="auto")
     given = parser.parse_args()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
     django.setup()
@@ -74,7 +75,7 @@ def main() -> None:
             call_command("ingest", *(given.folder / path for path in PATHS[name]), collection=name)
         answered = 0
         for question, answer in QUESTIONS[name]:
-            hits, _ = search_with_compromise(name, question, k=3)
+            hits, _ = search_with_compromise(name, question, k=3, search_method=given.search_method)
             ranks = [rank for rank, hit in enumerate(hits, start=1) if re.search(answer, hit["text"])]
             answered += bool(ranks)
             print(f"{ranks[0] if ranks else '-'}  {question}")

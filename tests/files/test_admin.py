@@ -1,11 +1,10 @@
-import shutil
-
 import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from search.models import Collection, Document, SourceFile
+from tests.analytics.test_browser import tab  # noqa: F401
 
 PAGE = "/admin/search/sourcefile/add/"
 
@@ -14,22 +13,16 @@ def send(client, name, content, **fields):
     return client.post(PAGE, {"file": SimpleUploadedFile(name, content), **fields}).content.decode()
 
 
-def test_files_are_uploaded_from_a_browser(live_server, admin_client, settings, write):
+def test_files_are_uploaded_from_a_browser(tab, write):  # noqa: F811
     files = [write("<b>faq.csv", "Question;Answer\nWhy?;Because.\n"), write("scan.pdf", "not a pdf")]
-    session = admin_client.cookies[settings.SESSION_COOKIE_NAME]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
-        page.goto(live_server.url + PAGE)
-        page.get_by_label("Or a new collection").fill("notes")
-        page.locator("#id_file").set_input_files(files)
-        page.get_by_role("button", name="Upload").click()
-        expect(page.locator("#report")).to_contain_text(
-            "<b>faq.csv: 1 document, with the text from answer", timeout=60_000
-        )
-        expect(page.locator("#report")).to_contain_text("Failed: scan.pdf")
-        page.get_by_role("link", name="See the documents").click()
-        expect(page.locator("#result_list")).to_contain_text("Why?")
+    tab.goto(PAGE)
+    tab.get_by_label("Or a new collection").fill("notes")
+    tab.locator("#id_file").set_input_files(files)
+    tab.get_by_role("button", name="Upload").click()
+    expect(tab.locator("#report")).to_contain_text("<b>faq.csv: 1 document, with the text from answer")
+    expect(tab.locator("#report")).to_contain_text("Failed: scan.pdf")
+    tab.get_by_role("link", name="See the documents").click()
+    expect(tab.locator("#result_list")).to_contain_text("Why?")
 
 
 def test_an_ambiguity_is_shown_and_an_option_settles_it(admin_client, make_collection):

@@ -1,5 +1,6 @@
 import pytest
 
+from search.models import FileDocument
 from tests.files.samples import pdf, text_at
 
 
@@ -112,3 +113,9 @@ def test_marked_up_text_can_be_posted_as_a_document(api, make_collection, posted
     api.post("collections/notes/documents", {"documents": [{"id": "a", **posted}]})
     stored = api.get("collections/notes/documents/a").json()
     assert (stored["title"], stored["text"], stored["format"]) == ("Pump", "# Pump\n\nOil it.", "markdown")
+
+
+def test_a_collection_with_files_can_be_deleted(api, upload):
+    upload(("a.csv", "text\none\ntwo\n"))
+    assert api.delete("collections/notes").status_code == 204
+    assert not FileDocument.objects.exists()

@@ -1,8 +1,5 @@
 import pytest
 
-from decisions.turn.signals import turn_finished
-from search.signals import search_finished
-
 MANUALS = [
     {
         "id": "kettle",
@@ -23,18 +20,3 @@ MANUALS = [
 @pytest.fixture
 def manuals(live_server, make_collection):
     return make_collection(MANUALS, name="manuals", description="Appliance manuals")
-
-
-@pytest.fixture
-def callers():
-    """Who each search or turn that analytics hears of was for."""
-    heard = []
-
-    def listen(caller=None, turn=None, **rest):
-        heard.append(caller or turn.retrieval.request.caller)
-
-    for signal in (search_finished, turn_finished):
-        signal.connect(listen)
-    yield heard
-    for signal in (search_finished, turn_finished):
-        signal.disconnect(listen)

@@ -39,7 +39,7 @@ def error_code(result):
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
-def test_both_generations_of_client_can_search_and_fetch(over_http, callers, mode):
+def test_both_generations_of_client_can_search_and_fetch(over_http, api, mode):
     tools, found, fetched = over_http(("search", DESCALE), ("fetch", {"id": "kettle"}), mode=mode)
     assert [(tool.name, tool.annotations.read_only_hint) for tool in tools] == [
         ("search", True),
@@ -51,15 +51,15 @@ def test_both_generations_of_client_can_search_and_fetch(over_http, callers, mod
     assert (reply["results"][0]["id"], reply["results"][0]["page"]) == ("kettle", 2)
     assert reply["summary"].startswith("Found") and reply["confidence"]["score"] > 0
     assert fetched.structured_content["text"].startswith("Fill it to the mark.")
-    assert [caller.channel for caller in callers] == ["mcp"]
+    assert [event["channel"] for event in api.get("events").json()["results"]] == ["mcp"]
 
 
-def test_with_no_collection_named_the_best_one_answers(over_http, make_collection, callers):
+def test_with_no_collection_named_the_best_one_answers(over_http, make_collection, api):
     make_collection([{"id": "kettle", "text": "Wages are paid on the last Friday."}], name="payroll")
     wages = {"query": "when are wages paid?"}
     _, kettle, pay, unclear = over_http(("search", DESCALE), ("search", wages), ("fetch", {"id": "kettle"}))
     assert [one.structured_content["collection"] for one in (kettle, pay)] == ["manuals", "payroll"]
-    assert len(callers) == 2 and error_code(unclear) == "invalid_input"
+    assert len(api.get("events").json()["results"]) == 2 and error_code(unclear) == "invalid_input"
     _, fetched, other = over_http(
         ("fetch", {"id": "kettle"}), ("search", {**DESCALE, "collection": "manuals"}), path="/mcp/payroll"
     )

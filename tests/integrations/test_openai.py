@@ -19,12 +19,13 @@ def complete(connect, api):
     )
 
 
-def test_with_no_llm_the_answer_is_quoted_cited_and_counted(complete, callers):
+def test_with_no_llm_the_answer_is_quoted_cited_and_counted(complete, api):
     reply = complete(user="ana")
     (choice,) = reply.choices
     assert "citric acid. [1]" in choice.message.content and choice.message.content.endswith(SOURCES)
     assert (choice.finish_reason, reply.atlas["answer_method"]) == ("stop", "extractive")
-    assert [(caller.channel, caller.user) for caller in callers] == [("openai", "ana")]
+    event = api.get(f"events/{reply.id}").json()
+    assert (event["channel"], event["user"]) == ("openai", "ana")
 
 
 def test_a_stream_adds_up_to_the_whole_answer(complete, llm_server):
