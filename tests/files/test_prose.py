@@ -133,10 +133,14 @@ Calls
 
    .. versionadded:: 3.2
 
-.. include:: secret.txt
+.. include:: more.txt
 
 * one
   item
+
+.. code-block:: shell-session
+
+   $ pump
 """
 
 
@@ -145,7 +149,8 @@ def test_restructuredtext_becomes_markdown(one):
     assert document.title == "pump"
     assert document.text == (
         "# pump\n\nSee start and the site, with `care`:\n\n```\n# as root\npump.start()\n```\n\n## Calls\n\n"
-        f"### start(minutes)\n\n{LONG}\n\nAdded in version 3.2\n\n## Calls\n\n* one item"
+        f"### start(minutes)\n\n{LONG}\n\nAdded in version 3.2\n\n## Calls\n\n"
+        "Continued in the file more.txt\n\n* one item\n\n```shell-session\n$ pump\n```"
     )
 
 

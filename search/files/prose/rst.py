@@ -44,7 +44,7 @@ _DEFINITIONS |= {
     "setting",
     "confval",
 }
-_UNSEEN = {"index", "toctree", "contents", "highlight", "include", "literalinclude", "raw", "image", "meta"}
+_UNSEEN = {"index", "toctree", "contents", "highlight", "raw", "image", "meta"}
 _UNSEEN |= {"module", "currentmodule", "moduleauthor", "sectionauthor", "testsetup", "testcleanup", "role"}
 _UNSEEN |= {"tabularcolumns", "default-role", "sectnum"}
 _WRAPPERS = {"only", "container", "figure", "glossary", "hlist", "rst-class"}
@@ -53,6 +53,8 @@ _LABELS = {
     "versionchanged": "Changed in version",
     "deprecated": "Deprecated since version",
     "seealso": "See also",
+    "include": "Continued in the file",
+    "literalinclude": "The code is in the file",
 }
 _MAX_DEPTH = 30
 
@@ -152,12 +154,12 @@ class _Converter:
         head = [one for one in block[:gap] if not _OPTION.fullmatch(one.strip())]
         body = textwrap.dedent("\n".join(block[gap:])).split("\n")
         if name in _CODE:
-            is_language = name in ("code", "code-block", "sourcecode") and argument.isalnum()
+            is_language = name in ("code", "code-block", "sourcecode") and " " not in argument
             code = [*([] if is_language else [argument]), *head, *body]
             self.writer.code("\n".join(code), argument if is_language else "")
         elif name in _DEFINITIONS:
             signatures = ", ".join(
-                one.strip() for one in re.sub(r"\\\n\s*", "", "\n".join([argument, *head])).split("\n")
+                one.strip() for one in re.sub(r" ?\\\n\s*", " ", "\n".join([argument, *head])).split("\n")
             )
             with self.writer.entry(signatures):
                 self.write(body, depth)
@@ -197,6 +199,6 @@ def _plain(text: str) -> str:
             return f"`{found['literal']}`"
         target = found["role"] or found["link"] or ""
         label = re.sub(r"(?<=.)<[^<>]+>$", "", target).strip()
-        return label.rpartition(".")[2] if label.startswith("~") else label.lstrip("!")
+        return label.rpartition(".")[2] if label.startswith("~") else re.sub(r"^!|^\.(?=\w+$)", "", label)
 
     return _INLINE.sub(shown, _NAMED_ROLES.sub(lambda role: f"{role[1].upper()} {role[0]}", text))
