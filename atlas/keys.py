@@ -60,7 +60,7 @@ def authenticate(secret: str) -> ApiKey:
     if key.revoked or key.has_expired:
         raise NotAuthenticated(f"This API key {'was revoked' if key.revoked else 'has expired'}.")
     limit = settings.ATLAS_RATE_LIMIT if key.rate_limit is None else key.rate_limit
-    if limit and key.requests > limit:
+    if limit and vars(key)["requests"] > limit:
         raise RateLimited(f"This key may make {limit:,} requests a minute.", retry_after=60 - second)
     return key
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import regex
 
@@ -50,11 +49,13 @@ def _extract(language: str, title: str, text: str, recognised: list[tuple[int, i
     spans = longest(filter(None, (_trimmed(analyzer, text, *offset) for offset in offsets)))
 
     relations, related = [], set()
-    for source, target in pairwise(spans if language == "en" else ()):
-        kind = relation_type(text[source.end : target.start])
-        if kind and source.key != target.key:
-            relations.append((_name(text, source), kind, _name(text, target)))
-            related |= {source, target}
+    for at, source in enumerate(spans if language == "en" else ()):
+        # The next name may be a role, as in "is the CEO of", so the one after it is tried too.
+        for target in spans[at + 1 : at + 3]:
+            kind = relation_type(text[source.end : target.start])
+            if kind and source.key != target.key and (target == spans[at + 1] or kind.endswith("_of")):
+                relations.append((_name(text, source), kind, _name(text, target)))
+                related |= {source, target}
 
     def is_name(span: Span) -> bool:
         # One capitalised word proves nothing at the start of a sentence, or in German.

@@ -11,7 +11,6 @@ from search.keyword.bm25 import Scores
 from search.pipeline.candidates import Candidates, Scorer
 from search.pipeline.hits import StoredChunk, read_chunks, read_groups
 from search.pipeline.scope import Scope
-from search.pipeline.strategy import is_question
 from search.ranking.fitted import fitted
 from search.ranking.fusion import best_first
 from search.ranking.similarity import coverage
@@ -19,7 +18,7 @@ from search.replies import GraphPath
 from search.text.analysis import get_analyzer
 
 SEEDS = 3
-_SHORT_QUERY = 4
+_SHORT_QUERY = 3
 MAX_PATHS = 3
 # Only this many chunks are reached from the hits, so that loose associations never swamp a query.
 _MOST_LIFTED = 6
@@ -70,11 +69,10 @@ def lift_by_graph(
     collection, query = scorer.collection, scorer.query
     graph, analyzer = GraphReader(collection, scope), get_analyzer(collection.language)
     origins, edges = link_query(graph, analyzer, query.text, scorer.postings)
-    follows_hits = follows_hits and bool(origins or not needs_entity)
-    # In a longer statement an entity is seldom the point, so only successors and posted relations count there.
-    every_relation = (
-        follows_hits or is_question(query.text) or len(analyzer.content_words(query.text)) <= _SHORT_QUERY
-    )
+    follows_hits = follows_hits and (not needs_entity or any(not node.is_hub for node in origins))
+    # Outside factual questions and short queries an entity is seldom the point, so there only successors
+    # and posted relations count.
+    every_relation = follows_hits or len(analyzer.content_words(query.text)) <= _SHORT_QUERY
     routes = routes_from_query(graph, origins, edges, every_relation=every_relation)
     links = [link for route in routes for link in _stated(scorer, route)]
     if follows_hits:

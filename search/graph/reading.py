@@ -19,6 +19,8 @@ from search.text.analysis import get_analyzer
 
 # An entity with more chunks or relations than this is a hub: it says too little to be followed.
 FAN_OUT = 30
+# So is one that a tenth of a small collection mentions, once that is more than a handful of chunks.
+_HUB_SHARE, _HANDFUL = 0.1, 5
 _MOST_NAMES_BY_KEYWORD = 12
 
 
@@ -39,10 +41,7 @@ class Node:
     name: str
     titled: list[int] = field(default_factory=list)
     mentioning: list[int] = field(default_factory=list)
-
-    @property
-    def is_hub(self) -> bool:
-        return len(self.mentioning) > FAN_OUT
+    is_hub: bool = False
 
 
 class GraphReader:
@@ -50,6 +49,7 @@ class GraphReader:
 
     def __init__(self, collection: Collection, scope: Scope) -> None:
         self._collection, self._scope = collection, scope
+        self._most_mentions = min(FAN_OUT, max(_HANDFUL, collection.state.chunk_count * _HUB_SHARE))
         self.operator_names = get_curation(collection).names
         allowed = None if scope.allowed is None else np.packbits(scope.allowed, bitorder="little").tobytes()
         self._params = {"collection": collection.pk, "allowed": allowed, "limit": FAN_OUT + 1}
@@ -66,6 +66,7 @@ class GraphReader:
             # Taking the greatest spelling makes the name independent of the order of ingest.
             node.name = self.operator_names[key][0] if key in self.operator_names else max(node.name, name)
             (node.titled if is_title else node.mentioning).append(ordinal)
+            node.is_hub = len(node.mentioning) > self._most_mentions
         return found
 
     def edges(self, keys: Iterable[str]) -> dict[str, list[Edge]]:
@@ -73,11 +74,8 @@ class GraphReader:
         found: defaultdict[str, set[Edge]] = defaultdict(set)
         for key, *columns in self._fetch("find_relations", keys):
             edge = Edge(*columns)
-            ends = {
-                "source_key": self.main_key(edge.source_key),
-                "target_key": self.main_key(edge.target_key),
-            }
-            found[self.main_key(key)].add(Edge(**edge._asdict() | ends))
+            source_key, target_key = self.main_key(edge.source_key), self.main_key(edge.target_key)
+            found[self.main_key(key)].add(edge._replace(source_key=source_key, target_key=target_key))
         return {key: sorted(edges) for key, edges in found.items() if len(edges) <= FAN_OUT}
 
     def mentioned_by(self, ordinals: Sequence[int]) -> dict[int, set[str]]:
@@ -111,6 +109,7 @@ class GraphReader:
         for node, key, found in likely:
             named = {ordinal for ordinal in found if names_entity(chunks[ordinal].text, key)}
             node.mentioning = sorted({*node.mentioning, *named})
+            node.is_hub = len(node.mentioning) > self._most_mentions
 
     def _fetch(self, statement: str, keys: Iterable[str]) -> list[tuple]:
         keys = set(keys)

@@ -32,8 +32,8 @@ _DENIAL = re.compile(r"\b(?:not|never|no)\b")
 
 
 def relation_type(between: str) -> str | None:
-    """ "was superseded by the" gives `superseded_by`. Denied and doubtful wordings give nothing."""
-    words = " ".join(between.lower().split())
+    """The words "was superseded by the" give `superseded_by`. Denied and doubtful wordings give nothing."""
+    words = " ".join(between[:200].lower().split())
     match = _CLAUSE.fullmatch(words) if len(words) < 80 and not _DENIAL.search(words) else None
     return (match["passive"] or match["role"] or match["active"]).replace(" ", "_") if match else None
 

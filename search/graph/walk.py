@@ -1,7 +1,7 @@
 """Finds paths of up to two hops, from a query's entities and from its best hits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from search.graph.names import Span, longest, possible_names
 from search.graph.reading import FAN_OUT, Edge, GraphReader, Node
@@ -77,16 +77,9 @@ def routes_from_query(
 ) -> list[Route]:
     """Follow typed relations, in either direction, for up to two hops."""
     reached = {node.key: Route(node, (), " from your query", node) for node in origins}
-    first = _hop(reached, list(reached), edges, every_relation)
-    second = _hop(reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]), every_relation)
-    found = (first + second)[:FAN_OUT]
-    nodes = graph.nodes(found)
-    for key, known in nodes.items():
-        reached[key].node.titled, reached[key].node.mentioning = known.titled, known.mentioning
-    graph.find_by_keyword(
-        [reached[key].node for key in found if key in graph.operator_names or key not in nodes]
-    )
-    return [reached[key] for key in found]
+    first = _hop(graph, reached, list(reached), edges, every_relation)
+    second = _hop(graph, reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]), every_relation)
+    return [reached[key] for key in first + second]
 
 
 def routes_from_hits(
@@ -124,21 +117,32 @@ def _could_be_a_name(analyzer: Analyzer, typed: str) -> bool:
 
 
 def _hop(
-    reached: dict[str, Route], frontier: Sequence[str], edges: Mapping[str, list[Edge]], every_relation: bool
+    graph: GraphReader,
+    reached: dict[str, Route],
+    frontier: Sequence[str],
+    edges: Mapping[str, list[Edge]],
+    every_relation: bool,
 ) -> list[str]:
     """Extend each route of the frontier by one relation, and return the entities that are new."""
-    new = []
+    ways: dict[str, tuple[Route, Edge]] = {}
     for key in frontier:
         route = reached[key]
         for edge in edges.get(key, ()):
-            forward = edge.source_key == key
-            other = Node(edge.target_key, edge.target) if forward else Node(edge.source_key, edge.source)
-            if other.key in reached or not (every_relation or edge.is_posted or is_succession(edge.type)):
-                continue
-            source, target = (route.node, other) if forward else (other, route.node)
-            step = PathStep(source=source.name, type=edge.type, target=target.name)
-            link = describe_target(edge.type) if forward else describe_source(edge.type)
-            wording = f", {link} {route.node.name}{route.wording}"
-            reached[other.key] = Route(other, (*route.steps, step), wording, route.origin)
-            new.append(other.key)
-    return new
+            other = edge.target_key if edge.source_key == key else edge.source_key
+            counts = edge.is_posted or is_succession(edge.type) or (every_relation and not route.node.is_hub)
+            if counts and other not in reached and len(ways) < FAN_OUT:
+                ways.setdefault(other, (route, edge))
+    nodes = graph.nodes(ways)
+    for key, (route, edge) in ways.items():
+        forward = edge.target_key == key
+        node = replace(nodes.get(key) or Node(key, ""), name=edge.target if forward else edge.source)
+        source, target = (route.node, node) if forward else (node, route.node)
+        step = PathStep(source=source.name, type=edge.type, target=target.name)
+        link = describe_target(edge.type) if forward else describe_source(edge.type)
+        reached[key] = Route(
+            node, (*route.steps, step), f", {link} {route.node.name}{route.wording}", route.origin
+        )
+    graph.find_by_keyword(
+        [reached[key].node for key in ways if key in graph.operator_names or key not in nodes]
+    )
+    return list(ways)

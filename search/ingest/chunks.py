@@ -40,13 +40,12 @@ def analyse(collection: Collection, title: str, text: str, format: str) -> list[
 
 def replace_chunks(state: IndexState, documents: Mapping[int, Sequence[AnalysedPassage]]) -> None:
     """Give each document, by primary key, these chunks. One whose text is unchanged keeps its vector."""
-    stored: defaultdict[tuple[int, str, str], list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+    stored: defaultdict[tuple[int, str, str], list[Mapping[str, Any]]] = defaultdict(list)
     old_chunks = Chunk.objects.filter(document_id__in=documents).order_by("-position")
-    for row in old_chunks.values(
+    for old in old_chunks.values(
         "id", "document_id", "lead", "text", "position", "start", "headings", "page"
     ):
-        chunk_id, identity = row["id"], (row["document_id"], row["lead"], row["text"])
-        stored[identity].append((chunk_id, dict(row)))
+        stored[old["document_id"], old["lead"], old["text"]].append(old)
 
     moved, created = [], []
     for document_id, passages in documents.items():
@@ -62,13 +61,13 @@ def replace_chunks(state: IndexState, documents: Mapping[int, Sequence[AnalysedP
                 "page": passage.page,
             }
             if same_text := stored.get((document_id, passage.lead, passage.text)):
-                chunk_id, old_row = same_text.pop()
-                if old_row != (new_row := {**row, "id": chunk_id}):
+                kept = same_text.pop()
+                if kept != (new_row := {**row, "id": kept["id"]}):
                     moved.append(new_row)
             else:
                 created.append((row, analysed.counts))
 
-    removed = _delete_rows(state, [chunk_id for left in stored.values() for chunk_id, _ in left])
+    removed = _delete_rows(state, [gone["id"] for left in stored.values() for gone in left])
     if moved:
         db.execute(SQL["move_chunks"], {"rows": dump_json(moved).decode()})
     update_postings(state.collection_id, added=_insert_rows(state, created), removed=removed)

@@ -57,7 +57,7 @@ class DocumentSerializer(StrictSerializer):
             name = data.get("id") if isinstance(data, dict) else None
             if not isinstance(name, str | int) or not isinstance(error.detail, dict):
                 raise
-            named = {
+            named: dict[str, Any] = {
                 str(field): [f"{cause} (document '{str(name)[:80]}')" for cause in causes]
                 for field, causes in error.detail.items()
             }

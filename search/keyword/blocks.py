@@ -39,15 +39,15 @@ def pack(chunks: Mapping[int, Counter[str]]) -> dict[tuple[str, int], bytes]:
     }
 
 
-def places(entries: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def places(entries: NDArray[np.uint32]) -> NDArray[np.integer]:
     return entries & (BLOCK_SIZE - 1)
 
 
-def frequencies(entries: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def frequencies(entries: NDArray[np.uint32]) -> NDArray[np.integer]:
     return (entries >> BLOCK_BITS) & MAX_FREQUENCY
 
 
-def lengths(entries: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def lengths(entries: NDArray[np.uint32]) -> NDArray[np.integer]:
     return entries >> _LENGTH_SHIFT
 
 

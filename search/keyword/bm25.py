@@ -97,10 +97,12 @@ def unpack(rows: Iterable[tuple[str, int, bytes]], chunk_count: int, total_lengt
     sizes = [len(packed) // blocks.ENTRY.itemsize for _, _, packed in rows]
     entries = np.frombuffer(b"".join(packed for _, _, packed in rows), blocks.ENTRY)
     first_slots = np.searchsorted(block_ids, [block for _, block, _ in rows]) << blocks.BLOCK_BITS
-    slots = np.repeat(first_slots, sizes) + blocks.places(entries)
+    slots: Ordinals = np.repeat(first_slots, sizes) + blocks.places(entries)
     frequency = blocks.frequencies(entries).astype(np.float32)
     relative_length = blocks.lengths(entries).astype(np.float32) * (chunk_count / total_length)
-    saturations = frequency * (K1 + 1) / (frequency + K1 * (1 - B) + K1 * B * relative_length)
+    saturations: NDArray[np.float32] = (
+        frequency * (K1 + 1) / (frequency + K1 * (1 - B) + K1 * B * relative_length)
+    )
 
     counts: Counter[str] = Counter()
     for (term, _, _), size in zip(rows, sizes, strict=True):

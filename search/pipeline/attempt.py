@@ -71,7 +71,7 @@ def run_attempt(context: Context, query: Query, plan: Plan, pool: int = POOL) ->
                 fused_scores,
                 weight=plan.weights.graph,
                 follows_hits=plan.follows_hits,
-                needs_entity=plan.query_type != "entity",
+                needs_entity=plan.needs_entity,
             )
     with watch.stage("fusion"):
         found, calibration = graph.candidates, scorer.calibration

@@ -1,6 +1,5 @@
 """One search, from options to reply: plan, retrieve, correct, select, explain."""
 
-import copy
 import logging
 from dataclasses import asdict, dataclass, replace
 
@@ -10,7 +9,7 @@ from atlas.errors import ModelUnavailable, NotFound
 from atlas.llm import get_llm
 from atlas.replies import Notice, Stopwatch
 from atlas.text import count_of
-from search.access import get_collection
+from search.access import visible_collections
 from search.keyword.blocks import BLOCK_FORMAT
 from search.models import Collection, IndexState
 from search.options import SearchOptions
@@ -56,16 +55,21 @@ def run_search(
 def find(
     collection: Collection, query: str, options: SearchOptions, caller: Caller = INTERNAL
 ) -> SearchReply:
-    """Search as one stage of a larger request. The key's filters always apply."""
+    """Search as one stage of a larger request. The key's filters always apply.
+
+    Afterwards `collection.state` is the state that was searched.
+    """
     watch, notes = Stopwatch(), Notes([], [])
     prepared, plan = _prepare(collection, query, options, caller, watch, notes)
     # Ordinals are reused, so all reads must see one state of the collection.
     with db.snapshot():
-        current = _with_current_state(collection)
-        if current.state.generation == collection.state.generation:
-            return _search(current, prepared, plan, options, caller, watch, notes)
+        state = _current_state(collection)
+        if state.generation == collection.state.generation:
+            collection.state = state
+            return _search(collection, prepared, plan, options, caller, watch, notes)
     # The model changed after the query was embedded.
-    return find(get_collection(collection.name), query, options, caller)
+    collection.refresh_from_db(from_queryset=visible_collections(None))
+    return find(collection, query, options, caller)
 
 
 def _prepare(
@@ -129,15 +133,13 @@ def _embedded(collection: Collection, text: str, plan: Plan, notes: Notes) -> tu
         return prepare_query(collection, text, embed=False), plan
 
 
-def _with_current_state(collection: Collection) -> Collection:
-    current = copy.copy(collection)
+def _current_state(collection: Collection) -> IndexState:
     states = list(
         IndexState.objects.raw("SELECT * FROM search_indexstate WHERE collection_id = %s", [collection.pk])
     )
     if not states:
         raise NotFound(f"The collection '{collection.name}' was deleted.")
-    current.state = states[0]
-    return current
+    return states[0]
 
 
 def _search(

@@ -52,11 +52,9 @@ class Plan:
     num_expands: int
     # Whether the graph is also walked from the best hits, not only from the query's entities.
     follows_hits: bool
+    # Whether that also takes the query to name an entity that the graph knows.
+    needs_entity: bool
     self_correct: bool
-
-
-def is_question(query: str) -> bool:
-    return bool(_QUESTION.search(query))
 
 
 def classify(analyzer: Analyzer, query: str) -> Classification:
@@ -66,7 +64,7 @@ def classify(analyzer: Analyzer, query: str) -> Classification:
     names = [word for word in capitalised if word != all_words[0]]
     exact = [match[0] for match in _EXACT_STRING.finditer(query)]
     asks_for_fact = (
-        _ASKS_FOR_A_FACT.search(query) and is_question(query) and not _ASKS_FOR_ADVICE.search(query)
+        _ASKS_FOR_A_FACT.search(query) and _QUESTION.search(query) and not _ASKS_FOR_ADVICE.search(query)
     )
     if asks_for_fact and (names or IDENTIFIER.search(query) or all_words[0].lower() in ("who", "whose")):
         return Classification("entity", "The query asks about a named thing, so the graph is followed.")
@@ -76,7 +74,7 @@ def classify(analyzer: Analyzer, query: str) -> Classification:
         return Classification("entity", "The query is a name, so the graph is followed.")
     if len(content) <= 1 and len(all_words) <= 3 and query.isascii():
         return Classification("keyword", "The query is a single term, so keywords lead.")
-    if 2 <= len(content) <= 3 and len(all_words) <= 5 and not names and not is_question(query):
+    if 2 <= len(content) <= 3 and len(all_words) <= 5 and not names and not _QUESTION.search(query):
         return Classification(
             "abstract", "The query names a broad subject, so it is expanded and meaning leads."
         )
@@ -113,6 +111,7 @@ def make_plan(options: SearchOptions, kind: Classification, query: str, *, has_l
         follows_hits=bool(
             asks_for_graph or kind.query_type == "entity" or _is_lower_case_fact_question(query)
         ),
+        needs_entity=not asks_for_graph,
         self_correct=_or(options.self_correct, is_auto),
     )
 

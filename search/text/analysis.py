@@ -10,7 +10,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 
 import regex
 import Stemmer
@@ -20,6 +20,7 @@ from search.text.languages import LANGUAGES, STEMMED, stop_words
 # Raise this with any change to the terms that a text gives. `atlas reindex` then rebuilds older indexes.
 ANALYZER_VERSION = 1
 MAX_TERM_LENGTH = 100
+_MAX_CACHED_LENGTH = 40
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{_UNSPACED}]"
@@ -60,10 +61,10 @@ class Analyzer:
 
     def terms(self, text: str) -> list[str]:
         """Every term of a text, in order and with repeats."""
-        return list(chain.from_iterable(map(self.terms_of_word, text.split())))
+        return list(chain.from_iterable(self._terms_by_word(text.split())))
 
     def terms_of_word(self, word: str) -> tuple[str, ...]:
-        return self._cached_terms(word) if len(word) < 40 else self._terms(word)
+        return self._cached_terms(word) if len(word) < _MAX_CACHED_LENGTH else self._terms(word)
 
     def query_terms(self, query: str) -> Counter[str]:
         """The terms to search for: those of the content words, or of all words if there is none."""
@@ -90,13 +91,12 @@ class Analyzer:
 
     def spans(self, text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int]]:
         """Where in the text the wanted terms stand."""
-        position = 0
-        for piece in text.split():
-            position = text.index(piece, position)
-            if not wanted.isdisjoint(self.terms_of_word(piece)):
-                for match in words(piece):
-                    for start, end in self._spans_in_word(match, wanted):
-                        yield position + match.start() + start, position + match.start() + end
+        pieces, position = text.split(), 0
+        for piece in compress(pieces, map(wanted.intersection, self._terms_by_word(pieces))):
+            position = _find_whole(text, piece, position)
+            for match in words(piece):
+                for start, end in self._spans_in_word(match, wanted):
+                    yield position + match.start() + start, position + match.start() + end
             position += len(piece)
 
     def stem(self, word: str) -> str:
@@ -105,7 +105,15 @@ class Analyzer:
         with self._stemmer_lock:
             return self._stemmer.stemWord(word) or word
 
+    def _terms_by_word(self, pieces: list[str]) -> Iterator[tuple[str, ...]]:
+        # Calling the cache directly keeps the loop out of Python.
+        all_short = max(map(len, pieces), default=0) < _MAX_CACHED_LENGTH
+        return map(self._cached_terms if all_short else self.terms_of_word, pieces)
+
     def _terms(self, text: str) -> tuple[str, ...]:
+        bare = text.strip(".,;:!?()\"'`*")
+        if bare.isascii() and bare.isalpha() and (bare[1:].islower() or bare.islower()):
+            return (self.stem(bare.lower())[:MAX_TERM_LENGTH],)
         terms: list[str] = []
         for match in words(text):
             terms += _character_grams(match[0]) if match["unspaced"] else self._word_terms(match[0])
@@ -142,12 +150,22 @@ class Analyzer:
         terms = self.terms_of_word(word)
         if wanted.isdisjoint(terms):
             return []
+        if wanted.issuperset(terms):
+            return [(0, len(word))]
         parts = [
             part.span()
             for part in regex.finditer(r"[^-_./@:]+", word)
             if not wanted.isdisjoint(self.terms_of_word(part[0]))
         ]
-        return [(0, len(word))] if wanted.issuperset(terms) or not parts else parts
+        return parts or [(0, len(word))]
+
+
+def _find_whole(text: str, piece: str, start: int) -> int:
+    """The next place where the piece stands between spaces, and not inside a longer one."""
+    at = text.index(piece, start)
+    while text[max(at - 1, 0) : at + len(piece) + 1].strip() != piece:
+        at = text.index(piece, at + 1)
+    return at
 
 
 def _character_grams(run: str) -> list[str]:

@@ -7,7 +7,7 @@ from atlas.terminal import as_json
 from atlas.text import count_of
 from search.access import get_collection
 from search.collections import describe_collection, reindex_collection
-from search.evaluation.corpus import finish_indexing
+from search.management.progress import index_with_progress
 
 
 class Command(BaseCommand):
@@ -22,7 +22,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         collection = get_collection(options["collection"])
         reindex_collection(collection, vectors=options["vectors"], recalibrate=options["recalibrate"])
-        counts = describe_collection(finish_indexing(collection))
+        index_with_progress(collection)
+        counts = describe_collection(get_collection(collection.name))
         failures = f" {counts['failed']:,} failed: {counts['last_error']}" if counts["failed"] else ""
         summary = f"Indexed {count_of(counts['chunks'], 'chunk')}.{failures}"
         self.stdout.write(as_json(counts) if options["json"] else summary)

@@ -1,0 +1,104 @@
+import json
+import random
+from io import StringIO
+
+import ir_measures
+import pytest
+from django.core.management import call_command
+
+from atlas.errors import InvalidInput
+from search.evaluation.measures import ndcg, recall
+from tests.conftest import Api
+
+NOTES = [
+    {"id": "007", "title": "Kettle", "text": "Descale it monthly.\x1b[2J"},
+    {"id": "b", "text": "Oil the hinges."},
+]
+
+
+def run(*arguments):
+    out = StringIO()
+    call_command(*arguments, stdout=out, stderr=out)
+    return out.getvalue()
+
+
+def test_search_prints_hits_safely_or_as_json(make_collection):
+    make_collection(NOTES)
+
+    text = run("search", "descale the kettle")
+
+    assert "Kettle (007)" in text and "\x1b" not in text
+    assert (
+        json.loads(run("search", "hinges", "--collection", "notes", "--json"))["results"][0]["document_id"]
+        == "b"
+    )
+
+
+def test_keys_are_created_listed_and_revoked(make_collection):
+    make_collection(NOTES, wait=False)
+    made = json.loads(
+        run("keys", "create", "bot", "--collection", "notes", "--filters", '{"a": 1}', "--json")
+    )
+    client = Api(made["key"])
+
+    assert client.get("collections/notes").json()["documents"] == 0
+    assert made["prefix"] in run("keys", "list") and made["key"] not in run("keys", "list", "--json")
+    run("keys", "revoke", made["prefix"])
+    assert client.get("collections").status_code == 401
+    with pytest.raises(InvalidInput, match="Did you mean 'write'"):
+        run("keys", "create", "bot", "--scope", "read,writ")
+
+
+def test_eval_indexes_a_beir_folder(db, tmp_path):
+    rows = {
+        "corpus": [{"_id": n["id"], "text": n["text"]} for n in NOTES],
+        "queries": [{"_id": "q", "text": "hinges"}],
+    }
+    for name, lines in rows.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    (tmp_path / "qrels.tsv").write_text("query-id\tcorpus-id\tscore\nq\tb\t1\nq\t007\t1\n")
+
+    methods = json.loads(run("eval", str(tmp_path), "--json"))["methods"]
+
+    assert (methods["bm25_only"]["recall"], methods["hybrid"]["recall"]) == (0.5, 1)
+    assert methods["bm25_only"]["ndcg"] == pytest.approx(0.6131, abs=1e-4)
+
+
+def test_eval_reads_a_csv_as_a_spreadsheet_saves_it(make_collection, tmp_path):
+    make_collection(NOTES)
+    path = tmp_path / "questions.csv"
+    path.write_bytes("Question;Document ID\r\ndétartrer kettle;007\r\n\r\nhinges;b|gone\r\n".encode("utf-16"))
+
+    output = run("eval", str(path), "--collection", "notes", "--method", "bm25_only")
+
+    assert "lacks 1 expected document, such as 'gone'" in output
+    assert output.splitlines()[-1].split()[2] == "0.750"
+
+
+def test_eval_runs_the_saved_questions(make_collection):
+    make_collection(NOTES).saved_questions.create(question="hinges", expected_ids=["b"])
+
+    assert json.loads(run("eval", "-c", "notes", "--json"))["methods"]["auto"]["mrr"] == 1
+
+
+def test_the_measures_agree_with_trec_eval():
+    rng, names = random.Random(0), [str(number) for number in range(30)]
+    for _ in range(20):
+        ranked, relevant = rng.sample(names, 15), {name: rng.randint(1, 3) for name in rng.sample(names, 12)}
+        scores = {"q": {name: -float(rank) for rank, name in enumerate(ranked)}}
+        wanted = [ir_measures.nDCG @ 10, ir_measures.R @ 5]
+        reference = ir_measures.calc_aggregate(wanted, {"q": relevant}, scores)
+
+        assert [ndcg(ranked, relevant, 10), recall(ranked, relevant, 5)] == pytest.approx(
+            [reference[m] for m in wanted]
+        )
+
+
+def test_reindex_repairs_an_index_of_another_release(make_collection, ask):
+    state = make_collection(NOTES).state
+    state.analyzer_version = 0
+    state.save()
+    assert ask("hinges")["warnings"][0]["code"] == "index_outdated"
+
+    assert "Indexed 2 chunks" in run("reindex", "notes", "--vectors")
+    assert ask("hinges")["warnings"] == []

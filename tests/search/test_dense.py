@@ -1,0 +1,106 @@
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from atlas import db
+from atlas.inference.embedding import get_embedder
+from search.access import get_collection
+from search.collections import delete_collection, update_collection
+from search.dense import store
+from search.dense.hnsw import index_name, maintain_indexes
+from search.dense.store import nearest, nearest_statement, read_vectors
+from search.ingest.indexing import index_collection
+
+SUBJECTS = ["pump", "valve", "kiln", "glaze", "otter", "ferry", "ledger", "violin", "glacier", "orchard"]
+EVENTS = (
+    "failed|was repaired|is sold out|froze|was painted|arrived late|needs a permit|is noisy|was audited|leaks"
+)
+PLACES = "in Oslo|at night|near the river|last spring|on the roof|during the storm|at the fair|by the gate"
+
+
+@pytest.fixture(autouse=True)
+def index_small_collections(settings, monkeypatch):
+    settings.ATLAS_HNSW_MIN_CHUNKS = 100
+    monkeypatch.setattr(store, "EXACT_FILTER_LIMIT", 5)
+
+
+def indexed(make_collection, documents):
+    make_collection(documents)
+    maintain_indexes()
+    collection = get_collection("notes")
+    assert collection.state.has_hnsw
+    return collection
+
+
+def index_scans(state):
+    return db.fetch("SELECT pg_stat_get_xact_numscans(%s::text::regclass)", [index_name(state)])[0][0]
+
+
+def hnsw_indexes():
+    return [name for (name,) in db.fetch("SELECT relname FROM pg_class WHERE starts_with(relname, 'hnsw_')")]
+
+
+def test_the_index_is_used_and_recalls_the_nearest_also_under_filters(make_collection, monkeypatch):
+    texts = [
+        f"The {' '.join(parts)}"
+        for parts in itertools.product(SUBJECTS, EVENTS.split("|"), PLACES.split("|"))
+    ]
+    state, rng = indexed(make_collection, texts).state, random.Random(0)
+    vectors, _ = read_vectors(state, np.arange(len(texts)))
+    questions = [f"why {rng.choice(EVENTS.split('|'))} our {subject}?" for subject in SUBJECTS * 2]
+
+    def never_exact(*args, exact):
+        assert not exact
+        return nearest_statement(*args, exact=exact)
+
+    monkeypatch.setattr(store, "nearest_statement", never_exact)
+    for share in (1, 0.5, 0.1):
+        allowed = np.array([rng.random() < share for _ in texts])
+        before, recalls = index_scans(state), []
+        for vector in get_embedder().embed_queries(questions):
+            exact = np.argsort(-np.where(allowed, vectors @ vector, -2))[:10]
+            recalls.append(np.isin(exact, nearest(state, vector, 10, None if share == 1 else allowed)).mean())
+        assert np.mean(recalls) >= 0.95
+        assert index_scans(state) - before == len(questions)
+
+
+def test_a_filter_that_rejects_everything_near_still_gives_k_hits(make_collection, ask):
+    north = [{"text": f"Kiln firing log {n}", "metadata": {"site": "north"}} for n in range(2000)]
+    south = [{"text": f"Glaze delivery {n}", "metadata": {"site": "south"}} for n in range(12)]
+    state = indexed(make_collection, north + south).state
+
+    hits = ask("kiln firing", search_method="dense_only", filters={"site": "south"}, min_similarity_score=0)
+
+    assert [hit["metadata"]["site"] for hit in hits["results"]] == ["south"] * 10
+    assert index_scans(state) > 0
+
+
+def test_a_large_k_and_deep_pages_give_distinct_hits(make_collection, found):
+    state = indexed(make_collection, [f"Note {n} about the {SUBJECTS[n % 10]}" for n in range(300)]).state
+
+    for method in ("dense_only", "auto"):
+        pages = [
+            found("note", search_method=method, k=100, offset=at, min_similarity_score=0)
+            for at in (0, 100, 200)
+        ]
+        assert len(set(pages[0])) == 100
+        assert len({name for page in pages for name in page}) == 300
+    assert index_scans(state) > 0
+
+
+def test_the_index_follows_the_model_and_goes_with_the_collection(make_collection):
+    collection = indexed(make_collection, [f"Note {number}" for number in range(100)])
+
+    collection = update_collection(collection, embedding_model="multilingual")
+    maintain_indexes()
+    assert hnsw_indexes() == []
+
+    index_collection(collection)
+    maintain_indexes()
+    assert hnsw_indexes() == [index_name(get_collection("notes").state)]
+
+    delete_collection(collection)
+    maintain_indexes()
+    assert hnsw_indexes() == []

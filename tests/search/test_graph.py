@@ -1,0 +1,157 @@
+import itertools
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from search.graph.extraction import extract
+from search.models import Entity, EntityName
+
+MILL = [
+    {"id": "owns", "text": "Tarnwick Mill owns Oatline"},
+    {"id": "runs", "text": "OATLINE runs Depot Five"},
+]
+PUMPS = [
+    {"id": "notice", "text": "P-100 was superseded by P-200.", "metadata": {"public": False}},
+    {"id": "old", "text": "The P-100 pump needs its impeller replaced yearly.", "metadata": {"public": True}},
+    {"id": "new", "text": "Torque for P-200: 45 newton metres.", "metadata": {"public": True}},
+]
+FILMS = [
+    {
+        "id": "film",
+        "title": "The Salt Orchard (film)",
+        "text": "The Salt Orchard is a drama directed by Imre Halloway.",
+    },
+    {
+        "id": "person",
+        "title": "Imre Halloway",
+        "text": "He grew up on a farm outside Debrecen and studied law.",
+    },
+    {"id": "decoy", "title": "Film school", "text": "Where a film director was born matters little."},
+]
+
+
+def paths(reply):
+    return {hit["document_id"]: hit["graph_paths"] for hit in reply["results"] if hit["graph_paths"]}
+
+
+def steps(reply, document_id):
+    return [[tuple(step.values()) for step in path["steps"]] for path in paths(reply).get(document_id, [])]
+
+
+@pytest.mark.parametrize(
+    ("text", "relations"),
+    [
+        ("The P-100 pump has been replaced by the new P-200.", [("P-100", "replaced_by", "P-200")]),
+        ("Jane Doe is the CEO of Acme Foods.", [("Jane Doe", "ceo_of", "Acme Foods")]),
+        ("We use Ledgerly, which depends on Azure.", [("Ledgerly", "depends_on", "Azure")]),
+        ("P-100 was not superseded by P-200.", []),
+        ("P-100 no longer requires P-200.", []),
+        ("P-100 may be replaced by P-200.", []),
+        ("Order a P-100. Owns P-200.", []),
+    ],
+)
+def test_relations_are_read_from_plain_statements_only(text, relations):
+    assert extract("en", [("", text)])[0].relations == relations
+
+
+@pytest.mark.parametrize("query", ["Tarnwick Mill", "what does tarnwick mill control?"])
+def test_spellings_are_one_entity_and_a_path_takes_two_hops(make_collection, ask, query):
+    make_collection(MILL)
+
+    reply = ask(query)
+
+    assert Entity.objects.get(key="oatline").chunks == 2
+    assert [("Tarnwick Mill", "owns", "Oatline"), ("Oatline", "runs", "Depot Five")] in steps(reply, "runs")
+    assert "Tarnwick Mill" in reply["summary"]
+
+
+def test_a_lifted_hit_explains_itself_and_passes_the_threshold(make_collection, ask, found):
+    make_collection(PUMPS)
+
+    reply = ask("P-100 impeller")
+
+    assert paths(reply)["new"][0]["explanation"] == "mentions P-200, which supersedes P-100 from your query"
+    assert reply["results"][0]["document_id"] == "old"
+    assert not reply["compromise_info"]["is_active"]
+    assert "new" not in found("P-100 impeller", enable_graph_boost=False)
+    assert "new" not in found("P-100 impeller", search_method="hybrid")
+    assert "new" in found("P-100 impeller", search_method="bm25_only", enable_graph_boost=True)
+
+
+def test_no_path_uses_a_relation_that_is_filtered_out_changed_or_deleted(
+    make_collection, api, make_api, put, ask
+):
+    make_collection(PUMPS)
+
+    def relations(**options):
+        return "superseded_by" in str(paths(ask("P-100 impeller", min_similarity_score=0, **options)))
+
+    assert relations()
+    assert not relations(filters={"public": True})
+    assert not relations(client=make_api(filters={"public": True}))
+    put({"id": "notice", "text": "Nothing to report."})
+    assert not relations()
+    put(PUMPS[0], wait=True)
+    assert relations()
+    api.delete("collections/notes/documents/notice")
+    assert not relations()
+
+
+def test_a_title_mention_is_followed_whatever_the_order_of_ingest(make_collection, put, ask):
+    replies = []
+    for number, order in enumerate(itertools.permutations(FILMS)):
+        make_collection(name=f"order{number}")
+        for document in order:
+            put(document, collection=f"order{number}", wait=True)
+        replies.append(ask("Where was the director of The Salt Orchard born?", collection=f"order{number}"))
+
+    assert [hit["document_id"] for hit in replies[0]["results"]][:2] == ["film", "person"]
+    assert "Imre Halloway" in paths(replies[0])["person"][0]["explanation"]
+    assert all(paths(reply) == paths(replies[0]) for reply in replies)
+
+
+def test_posted_relations_apply_at_once_even_to_plain_words(make_collection, api, ask):
+    make_collection(["Restart the ledger daemon after midnight.", "Invoices are sent on Fridays."])
+    body = {"relations": [{"source": "billing service", "type": "Depends On", "target": "ledger daemon"}]}
+
+    assert api.post("collections/notes/relations", body).json() == {"created": 1, "unchanged": 0}
+    assert api.post("collections/notes/relations", body).json() == {"created": 0, "unchanged": 1}
+    assert steps(ask("billing service"), "0") == [[("billing service", "depends_on", "ledger daemon")]]
+    assert api.get("collections/notes/relations").json()["results"][0]["type"] == "depends_on"
+
+    assert api.post("collections/notes/relations/delete", body).json() == {"deleted": 1}
+    assert paths(ask("billing service")) == {}
+
+
+def test_a_relation_without_a_name_is_refused(make_collection, api):
+    make_collection()
+
+    response = api.post(
+        "collections/notes/relations", {"relations": [{"source": "A", "type": "owns", "target": "?"}]}
+    )
+
+    assert list(response.json()["error"]["fields"]) == ["relations.0.target"]
+
+
+def test_an_alias_stands_for_its_entity(make_collection, ask):
+    collection = make_collection(PUMPS)
+    assert paths(ask("old faithful")) == {}
+
+    EntityName.objects.create(collection=collection, name="P-100", aliases=["old faithful"])
+
+    assert steps(ask("old faithful"), "new") == [[("P-100", "superseded_by", "P-200")]]
+
+
+def test_a_hub_lifts_nothing_and_statements_do_not_grow_with_k(make_collection, ask):
+    hub = [f"Memo {number} was filed at Head Office." for number in range(60)]
+    make_collection([*hub, "The key to Vault Nine is kept at Head Office."])
+
+    counts = []
+    for k in (5, 50):
+        with CaptureQueriesContext(connection) as statements:
+            reply = ask("Where is the key to Vault Nine?", k=k, min_similarity_score=0)
+        counts.append(len(statements))
+
+    assert (reply["results"][0]["document_id"], paths(reply)) == ("60", {})
+    assert counts[0] == counts[1]

@@ -1,0 +1,100 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from atlas.inference.embedding import get_embedder
+from atlas.text import clean_text
+from search.text.analysis import get_analyzer, highlights
+from search.text.chunking import MAX_CHUNK_CHARS, cut_passages
+from search.text.languages import LANGUAGES, language_code
+
+SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+PIECES = [
+    "word ",
+    "End. ",
+    "\n",
+    "\n\n",
+    "\f",
+    "図書館。",
+    "x" * 300,
+    " " * 500,
+    "é",
+    "\r\n",
+    "a-b_c/",
+    "\u00ad",
+    "¨",
+]
+TEXTS = st.one_of(st.text().map(clean_text), st.lists(st.sampled_from(PIECES), max_size=300).map("".join))
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("running", "She runs"),
+        ("P100", "the P-100 pump"),
+        ("p-100", "the P100 pump"),
+        ("email", "Send an e-mail"),
+        ("3.11", "Python 3.11.7"),
+        ("user name", "call getUserName()"),
+        ("1000", "1,000 units"),
+        ("Acme", "Acme’s plant"),
+        ("strasse", "Straße"),
+        ("usb", "ＵＳＢ"),
+        ("hyphenation", "hyphen\u00adation"),
+        ("ask IT", "IT can help"),
+    ],
+)
+def test_a_query_shares_a_term_with_other_spellings(query, text):
+    analyzer = get_analyzer("en")
+
+    assert analyzer.query_terms(query).keys() & set(analyzer.terms(text))
+
+
+def test_a_language_chooses_stems_and_stop_words():
+    assert list(get_analyzer(language_code("de-CH")).query_terms("die Häuser")) == ["haus"]
+    assert list(get_analyzer(language_code("none")).query_terms("the houses")) == ["the", "houses"]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_listed_language_loads(language):
+    assert get_analyzer(language).query_terms("42") == {"42": 1}
+
+
+@SEEDED
+@given(TEXTS)
+def test_terms_are_storable_and_highlights_lie_in_order_within_the_text(text):
+    analyzer = get_analyzer("en")
+    terms = analyzer.terms(text)
+
+    offsets = [offset for span in highlights(analyzer, text, frozenset(terms)) for offset in span]
+
+    assert " ".join(terms).split() == terms
+    assert offsets == sorted(set(offsets)) and all(0 <= offset <= len(text) for offset in offsets)
+
+
+@SEEDED
+@given(TEXTS.filter(str.strip))
+def test_chunks_are_slices_that_lose_nothing_and_fit_the_model(text):
+    embedder = get_embedder()
+
+    passages = cut_passages("", text, "text", embedder)
+
+    assert all(text.startswith(one.text, one.start) and len(one.text) <= MAX_CHUNK_CHARS for one in passages)
+    assert "".join("".join(one.text for one in passages).split()) == "".join(text.split())
+    assert max(embedder.count_tokens([one.text for one in passages])) <= embedder.max_tokens
+
+
+def test_headings_and_pages_follow_the_markdown():
+    text = (
+        "Guide\n=====\n\n## Oil ##\nTop up.\n```\n# not a heading\n```\fGo on.\n## C#\n## Belts\n\nTighten."
+    )
+
+    passages = cut_passages("Pump", text, "markdown", get_embedder())
+
+    assert [(one.headings, one.page, one.text) for one in passages] == [
+        (("Guide", "Oil"), 1, "Top up.\n```\n# not a heading\n```"),
+        (("Guide", "Oil"), 2, "Go on."),
+        (("Guide", "C#"), 2, "## C#"),
+        (("Guide", "Belts"), 2, "Tighten."),
+    ]
+    assert passages[0].lead == "Pump > Guide > Oil"
