@@ -18,6 +18,7 @@ from decisions.cache.binding import Binding
 from decisions.cache.policy import lifetime
 from decisions.cache.verifier import can_be_verified, find_difference
 from decisions.models import CacheSettings
+from search.ranking.summary import summarise
 from search.replies import SearchReply
 
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
@@ -143,11 +144,20 @@ class SearchCache:
         for entry_id, query, origin, used_web, payload, age in db.fetch(SQL["read_entry"], {"key": key}):
             # The entry's own expiry knows neither this question nor today's settings.
             if age < lifetime(self.settings, question, used_web=used_web):
-                return CacheHit(entry_id, query, str(origin), round(age, 3), cosine, json.loads(payload))
+                search = json.loads(payload) if cosine is None else _without_wording(json.loads(payload))
+                return CacheHit(entry_id, query, str(origin), round(age, 3), cosine, search)
         return None
 
     def _owner(self) -> dict[str, object]:
         return {"collection": self.binding.collection_id, "audience": self.binding.audience}
+
+
+def _without_wording(search: SearchReply) -> SearchReply:
+    """A correction quotes the earlier question, in the summary too, and that may be another end user's."""
+    if not search["corrections"]:
+        return search
+    summary = summarise(len(search["results"]), search["confidence"], search["compromise_info"])
+    return {**search, "summary": summary, "corrections": []}
 
 
 def _vector_of(question: str) -> str:

@@ -161,7 +161,10 @@ class _Answer:
             llm.stream(asked) if self.streams else [llm.complete(asked, timeout=llm.config.answer_timeout)]
         )
         for piece in pieces:
-            self.method = "llm"
+            if self.method != "llm":
+                self.method = "llm"
+                # The decision may have gone without the images, but the answer has not.
+                self.warnings = [one for one in self.warnings if one["code"] != "image_not_analyzed"]
             if piece.text:
                 yield piece.text
             if piece.truncated:

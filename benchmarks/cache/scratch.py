@@ -1,0 +1,56 @@
+import argparse
+import gzip
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.db import connection
+from django.test.utils import setup_databases, teardown_databases
+
+from atlas.api.serializers import validate
+from atlas.replies import Stopwatch
+from decisions.turn.flow import Retrieval, run_turn
+from decisions.turn.request import RetrieveSerializer, read_turn_request
+from search.collections import create_collection
+
+COLLECTION = "bench"
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="The folder that holds pairs/, decisions/ and retrieval/.")
+    return parser
+
+
+@contextmanager
+def scratch_database() -> Iterator[None]:
+    """A database with one empty collection, dropped afterwards."""
+    connection.settings_dict["TEST"]["NAME"] = f"atlas_cache_benchmark_{os.getpid()}"
+    databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=[])
+    try:
+        create_collection(COLLECTION)
+        yield
+    finally:
+        teardown_databases(databases, verbosity=0)
+
+
+def turn(prompt: str, **fields: Any) -> Retrieval:
+    params = validate(RetrieveSerializer, {"collection": COLLECTION, "prompt": prompt, **fields})
+    return run_turn(read_turn_request(params), Stopwatch())
+
+
+def read_pairs(data: Path) -> dict[str, list[dict[str, Any]]]:
+    paths = sorted(data.glob("pairs/*/pairs.jsonl.gz"))
+    if not paths:
+        raise SystemExit(f"{data} holds no pairs/*/pairs.jsonl.gz.")
+    return {
+        path.parent.name: [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+        for path in paths
+    }
+
+
+def share(count: float, total: int) -> str:
+    return f"{100 * count / total:.1f}%" if total else "-"
