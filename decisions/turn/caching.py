@@ -45,11 +45,9 @@ def was_costly(found: Found) -> bool:
     return not _COSTLY_STEPS.isdisjoint(found.search["strategy"]["applied"])
 
 
-def may_store(request: TurnRequest, cache: SearchCache, found: Found) -> bool:
+def may_store(found: Found) -> bool:
     """Failures and degraded results, which carry warnings, are searched for again."""
-    # A search reloads the state that it read. On a replica that lags, that is older than the binding.
-    is_current = request.collection is None or request.collection.state.revision == cache.binding.revision
-    return is_current and not found.search["warnings"] and (not found.used_web or may_cache_web_results())
+    return not found.search["warnings"] and (not found.used_web or may_cache_web_results())
 
 
 def _reach(request: TurnRequest) -> Reach:

@@ -94,7 +94,7 @@ class _Flow:
                 self.hit = hit
                 return hit.search
             found = self._search(query)
-            if may_store(request, cache, found):
+            if may_store(found):
                 with self.watch.stage("cache"):
                     cache.store(
                         asked,
