@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
+from unfold.admin import ModelAdmin
 
 from analytics.models import Change
 from analytics.pages.base import require
@@ -24,7 +25,7 @@ CHANGES_SHOWN = 10
 FLIPS_SHOWN = 25
 
 
-class PreviewedAdmin(admin.ModelAdmin):
+class PreviewedAdmin(ModelAdmin):
     change_form_template = "analytics/previewed_form.html"
     previews_additions = False
 

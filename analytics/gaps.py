@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -102,7 +103,7 @@ def forget_unused_wordings(keys: Sequence[int] | None = None) -> int:
     return followers + unused.delete()[0]
 
 
-def _examples(keys: list[int]) -> dict[int | None, Event]:
+def _examples(keys: list[Any]) -> dict[int | None, Event]:
     ids = [event_id for (event_id,) in db.fetch(_EXAMPLES, [keys])] if keys else []
     events = Event.objects.filter(pk__in=ids).only("gap_key", "query", "collection", "collection_id")
     return {event.gap_key: event for event in events}

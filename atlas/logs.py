@@ -70,7 +70,7 @@ def _stream(request: HttpRequest, pieces: Any) -> Iterator[bytes]:
 def _log_request(request: HttpRequest, response: HttpResponseBase, started: float) -> None:
     # The route's pattern stands in for the path, which can hold a user's id.
     route = f"/{request.resolver_match.route}" if request.resolver_match else "-"
-    fields = {"method": request.method, "route": route, "status": response.status_code}
+    fields: dict[str, Any] = {"method": request.method, "route": route, "status": response.status_code}
     fields["duration_ms"] = round((time.perf_counter() - started) * 1000, 1)
     logger.info("%s %s %s", request.method, route, response.status_code, extra={"fields": fields})
 

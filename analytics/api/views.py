@@ -16,13 +16,13 @@ from analytics.api.serializers import (
     read_window,
 )
 from analytics.events.access import get_event
-from analytics.events.describe import EventReply, LabelReply, describe_event, describe_label
+from analytics.events.describe import EventReply, describe_event
 from analytics.events.erasure import erase_user
 from analytics.events.export import csv_response
 from analytics.figures.metrics import render_metrics
 from analytics.figures.summary import Summary, summarise
-from analytics.labels.saving import save_label
-from analytics.models import Event, Label
+from analytics.labels.feedback import FeedbackReply, give_feedback
+from analytics.models import Event
 from atlas.api.pagination import page_of, paginate
 from atlas.api.schema import schema_of
 from atlas.api.views import AtlasView
@@ -30,14 +30,12 @@ from atlas.models import ApiKey, Scope
 
 
 class FeedbackView(AtlasView):
-    @extend_schema(request=FeedbackSerializer, responses={200: schema_of(LabelReply)})
+    @extend_schema(request=FeedbackSerializer, responses={200: schema_of(FeedbackReply)})
     def post(self, request: Request) -> Response:
         """Say how a reply turned out. A repeat replaces the earlier feedback on that reply."""
         verdicts = self.body(FeedbackSerializer)
         event = get_event(verdicts.pop("id"), self.key)
-        return Response(
-            describe_label(save_label(event, Label.Source.FEEDBACK, author=self.key.name, **verdicts))
-        )
+        return Response(give_feedback(event, self.key.name, verdicts))
 
 
 class AdminScopeView(AtlasView):

@@ -11,7 +11,7 @@ from analytics.models import Event, Label
 from atlas.errors import NotFound
 from decisions.cache.upkeep import drop_entry
 
-_BLANK = {
+_BLANK: dict[str, Any] = {
     "search_was_needed": None,
     "helpful": None,
     "cache_was_wrong": None,

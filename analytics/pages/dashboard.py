@@ -13,6 +13,7 @@ from analytics.pages.advice import advise
 from analytics.pages.charts import Bar, bars, time_charts
 from analytics.pages.filters import WindowForm
 from analytics.pages.gaps import current_gaps
+from atlas.text import count_of
 from decisions.models import JobRecord, Pattern
 
 GAPS_SHOWN = 6
@@ -77,10 +78,13 @@ def _searches(counts: Counts, labelled: Labelled) -> dict[str, Any]:
     ]
     if facts["empty"]:
         thresholds.append(Bar("empty", "empty", Rate(facts["empty"], total), "none"))
-    attempts = dict(sorted(counts.under("attempts").items(), key=lambda pair: int(pair[0])))
+    attempts = sorted((int(steps), count) for steps, count in counts.under("attempts").items())
     return {
         "thresholds": thresholds,
-        "attempts": bars(attempts, "attempts", facts["compromise"]),
+        "attempts": [
+            Bar(count_of(steps, "step"), f"attempts:{steps}", Rate(count, facts["compromise"]))
+            for steps, count in attempts
+        ],
         "confidence": [
             Bar(
                 level.replace("_", " "),
@@ -115,5 +119,5 @@ def _decisions(counts: Counts, labelled: Labelled, asked_pool: str | None) -> di
         "pool": pool,
         "pools": [(one.value, one.label, labelled.by_pool[one].labelled) for one in pools],
         "errors": labelled.by_pool[pool] if pool else labelled.overall,
-        "patterns": sorted(rows, key=lambda row: -by_pattern.get(row["id"], Errors()).wrong),  # type: ignore[arg-type]
+        "patterns": sorted(rows, key=lambda row: -by_pattern.get(row["id"], Errors()).wrong),
     }

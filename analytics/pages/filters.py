@@ -64,6 +64,13 @@ class WindowForm(forms.Form):
         return Window(since, until, origin)
 
     @property
+    def days(self) -> tuple[date | None, date | None]:
+        """The first and the last day, to show in the date fields."""
+        if self.preset in ("", "all"):
+            return self.given.get("start"), self.given.get("end")
+        return timezone.localdate(self.window().since), timezone.localdate()
+
+    @property
     def carried(self) -> dict[str, Any]:
         """What a link takes along, so that the next page is about the same requests."""
         kept = {name: self.given[name] for name in WindowForm.base_fields if name in self.given}

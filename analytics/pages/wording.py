@@ -2,7 +2,7 @@
 
 OUTCOMES = {
     "found": "Found",
-    "weak": "Compromise",
+    "weak": "Weak",
     "none": "Empty",
     "skipped": "Skipped",
     "search": "Search",

@@ -1,7 +1,9 @@
 """Fits candidate settings to labels. Each function gives an unsaved proposal with its held-out evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from analytics.models import Proposal, Target
 from analytics.tuning.evidence import Evidence, Trial, best_shift, split, weigh
@@ -10,6 +12,7 @@ from analytics.tuning.searches import logged_searches, was_useful
 from analytics.tuning.turns import Edit, LoggedTurn
 from decisions.classifier.fitting import Example, fit_classifier
 from decisions.classifier.model import Classifier, shipped_classifier
+from decisions.engine.config import DecisionConfig
 from decisions.engine.store import current_config
 from decisions.models import Mode
 from search.models import Collection
@@ -35,15 +38,14 @@ def fit_decision_thresholds(fitted: Turns, held_out: Turns, miss_cost: float) ->
         mode: {name: round(min(1.0, max(0.0, value + shifts[name])), 4) for name, value in values.items()}
         for mode, values in before.items()
     }
-    evidence = _try(
-        lambda config: replace(config, mode=replace(config.mode, **after[config.mode.name])),
-        fitted,
-        held_out,
-        miss_cost,
-    )
+    evidence = _try(partial(_with_thresholds, after), fitted, held_out, miss_cost)
     return Proposal(
         target=Target.MODE, name="Decision thresholds", before=before, after=after, evidence=evidence
     )
+
+
+def _with_thresholds(by_mode: Mapping[str, Mapping[str, Any]], config: DecisionConfig) -> DecisionConfig:
+    return replace(config, mode=replace(config.mode, **by_mode[config.mode.name]))
 
 
 def _margins(turns: Turns, threshold: str) -> list[tuple[float, bool]]:
@@ -51,10 +53,9 @@ def _margins(turns: Turns, threshold: str) -> list[tuple[float, bool]]:
     points = []
     for turn in turns:
         # A threshold decides a turn if moving it moves the one that the engine used.
-        moved = {threshold: 0.0 if getattr(turn.config().mode, threshold) else 1.0}
+        moved = {turn.mode: {threshold: 0.0 if getattr(turn.config().mode, threshold) else 1.0}}
         used = turn.judge()
-        probe = turn.judge(lambda config, moved=moved: replace(config, mode=replace(config.mode, **moved)))  # type: ignore[misc]
-        if probe.threshold != used.threshold:
+        if turn.judge(partial(_with_thresholds, moved)).threshold != used.threshold:
             points.append((used.need - used.threshold, bool(turn.needed)))
     return points
 

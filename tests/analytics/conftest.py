@@ -79,7 +79,9 @@ def page(admin_client):
 
     def load(address, data=None, *, client=admin_client):
         address = address if address.startswith("/") else f"/admin/analytics/{address}"
-        response = client.get(address, follow=True) if data is None else client.post(address, data, follow=True)
+        response = (
+            client.get(address, follow=True) if data is None else client.post(address, data, follow=True)
+        )
         assert response.status_code == 200, response
         return LexborHTMLParser(response.text)
 

@@ -51,6 +51,7 @@ def test_the_dashboard_charts_filters_and_leads_to_events(notes, make_collection
     with tab.expect_navigation():
         tab.get_by_label("Collection", exact=True).select_option(label="notes")
     expect(tab.locator("[data-figure=request] b")).to_have_text("2")
+    expect(tab.get_by_role("link", name="7 days")).to_have_attribute("aria-current", "true")
     expect(tab.get_by_text(MARKUP)).to_be_visible()
 
     tab.emulate_media(color_scheme="dark")

@@ -1,3 +1,4 @@
+import base64
 import csv
 import io
 import json
@@ -92,6 +93,26 @@ def test_repeated_feedback_replaces_the_earlier(notes, ask, call):
     [label] = call(f"events/{reply['id']}")["labels"]
 
     assert (label["helpful"], label["comment"], label["relevant_document_ids"]) == (None, "", ["pump"])
+
+
+def test_feedback_that_cannot_count_is_kept_with_a_warning(notes, ask, call, settings):
+    settings.ATLAS_LOG_TEXT = False
+    verdicts = {"search_was_needed": True, "cache_was_wrong": True, "comment": "Wrong kettle."}
+
+    reply = call("feedback", {"id": ask("kettle")["id"], **verdicts})
+
+    assert [notice["code"] for notice in reply["warnings"]] == [
+        "not_a_judged_turn",
+        "not_a_cache_hit",
+        "comment_not_kept",
+    ]
+    assert reply["search_was_needed"] is True
+
+
+def test_a_cursor_that_holds_no_time_is_refused(api):
+    response = api.get("events", {"cursor": base64.b64encode(b"p=soon").decode()})
+
+    assert list(response.json()["error"]["fields"]) == ["cursor"]
 
 
 def test_feedback_that_says_nothing_is_refused(notes, ask, api):

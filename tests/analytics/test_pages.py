@@ -73,9 +73,10 @@ def test_a_saved_test_question_is_run_by_eval(notes, ask, page):
 
     page(address, {"action": "save", "question": "descale the kettle", "document": "kettle"})
 
-    assert list(notes.saved_questions.values_list("question", "expected_ids")) == [
-        ("descale the kettle", ["kettle"])
-    ]
+    printed = io.StringIO()
+    call_command("eval", collection="notes", json=True, stdout=printed)
+    assert '"questions": 1' in printed.getvalue()
+    assert notes.saved_questions.get().expected_ids == ["kettle"]
 
 
 def test_the_random_sample_offers_every_judged_turn_once_whatever_its_feedback(decide, call, page):

@@ -3,7 +3,13 @@
 document.addEventListener("change", ({ target }) => {
   // A date that is being typed passes through years such as 0002.
   const isUnfinished = target.type === "date" && target.value && target.value < "2000";
-  if (!isUnfinished) target.closest("form[data-submit-on-change]")?.requestSubmit();
+  const form = target.closest("form[data-submit-on-change]");
+  if (!form || isUnfinished) return;
+  // Dates that only show a preset such as "7 days" must not freeze it when another filter changes.
+  const shown = target.type === "date" ? [] : [...form.querySelectorAll("[data-dates-of-preset] input")];
+  const address = new URLSearchParams(new FormData(form));
+  for (const input of shown) address.delete(input.name);
+  location.search = address;
 });
 
 document.addEventListener("keydown", (event) => {
