@@ -63,7 +63,8 @@ def _admitted(
     wanted: int,
 ) -> list[Ranked]:
     """A deeper attempt only adds to the end of the list, so pages never overlap however deep they go."""
-    hits, placed, groups = list(pinned), {hit.ordinal for hit in pinned}, {}
+    hits, placed = list(pinned), {hit.ordinal for hit in pinned}
+    groups: dict[int, str] = {}
     floor = np.inf
     while True:
         found = attempt.candidates

@@ -155,3 +155,12 @@ def test_a_hub_lifts_nothing_and_statements_do_not_grow_with_k(make_collection, 
 
     assert (reply["results"][0]["document_id"], paths(reply)) == ("60", {})
     assert counts[0] == counts[1]
+
+
+def test_an_entity_that_much_of_a_small_collection_mentions_leads_nowhere(make_collection, ask):
+    pages = [f"Page {number} explains how Lumen starts." for number in range(8)]
+    make_collection([*pages, "Today Lumen needs Postgres.", "Tune Postgres with care.", "How to back up Lumen."])
+
+    reply = ask("What backs up Lumen?")
+
+    assert (reply["results"][0]["document_id"], paths(reply)) == ("10", {})

@@ -87,7 +87,7 @@ def _prepare(options: dict[str, Any]) -> tuple[Collection, list[Question]]:
     return collection, read_beir_questions(path) if path.is_dir() else read_csv_questions(path)
 
 
-def _indexed(folder: Path, settings: dict[str, str]) -> Collection:
+def _indexed(folder: Path, settings: dict[str, Any]) -> Collection:
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", f"eval-{folder.resolve().name}")[:64]
     collection = Collection.objects.filter(name=name).first() or create_collection(name, **settings)
     collection = update_collection(collection, **{"embedding_model": "fast", "language": "en", **settings})
