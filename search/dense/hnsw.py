@@ -51,6 +51,9 @@ def maintain_indexes() -> None:
         if name not in states or not is_valid:
             db.execute(f'DROP INDEX {manner} IF EXISTS "{name}"')
     for name, state in states.items():
+        if state.has_hnsw and (name, True, False) not in indexes:
+            # Someone dropped it, or the rows were restored without it.
+            state.has_hnsw = False
         if wants_index(state):
             logger.info("Building the vector index %s over %d chunks", name, state.vector_count)
             db.execute(

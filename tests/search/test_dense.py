@@ -101,6 +101,10 @@ def test_the_index_follows_the_model_and_goes_with_the_collection(make_collectio
     maintain_indexes()
     assert hnsw_indexes() == [index_name(get_collection("notes").state)]
 
+    db.execute(f"DROP INDEX {hnsw_indexes()[0]}")
+    maintain_indexes()
+    assert len(hnsw_indexes()) == 1
+
     delete_collection(collection)
     maintain_indexes()
     assert hnsw_indexes() == []

@@ -1,9 +1,0 @@
-"""Measures Atlas beside its peers, in one run. See docs/performance.md."""
-
-import os
-
-import django
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
-os.environ.setdefault("ATLAS_LOG_LEVEL", "WARNING")
-django.setup()
