@@ -36,7 +36,7 @@ _STARTS_AS_HTML = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class FileLabels:
-    """What the caller says about a file. Each wins over what the file says, except over a row's own cells."""
+    """What the caller says about a file. It wins over what the file says, but a row keeps its title and URL."""
 
     id: str
     title: str = ""

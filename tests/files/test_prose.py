@@ -207,6 +207,11 @@ def test_a_pdf_keeps_pages_headings_tables_and_code_and_drops_running_heads(one)
     assert "Tarnwick" not in document.text and "Page" not in document.text
 
 
+def test_first_lines_that_differ_in_their_figures_are_no_running_head(one):
+    pages = [text_at(760, f"Torque: {torque} Nm") + text_at(700, "Tighten it.") for torque in (10, 25, 40)]
+    assert place_of(one("a.pdf", pdf(*pages)), "Torque: 25 Nm")[1] == 2
+
+
 def test_pdf_bookmarks_name_the_headings(one):
     page = text_at(700, "2.1 Seals") + text_at(650, "Replace them yearly.")
     assert place_of(one("a.pdf", pdf(page, bookmarks=[("Seals", 0)])), "yearly") == (("2.1 Seals",), 1)

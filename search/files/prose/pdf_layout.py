@@ -82,26 +82,40 @@ def _mend_words(lines: Sequence[Line]) -> None:
 
 def _drop_furniture(pages: Sequence[Page], body_size: float) -> None:
     """Remove running heads, page numbers and the entries of a table of contents."""
-
-    def running_key(page: Page, line: Line) -> tuple[str, int] | None:
-        margin = (page.top - page.bottom) * _MARGIN
-        is_outermost = line.first_y in (
-            max(one.first_y for one in page.lines),
-            min(one.first_y for one in page.lines),
-        )
-        in_margin = not page.bottom + margin < line.first_y < page.top - margin
-        if not (in_margin and is_outermost) or line.size > body_size * _HEADING_SCALE or len(page.lines) < 2:
-            return None
-        return re.sub(r"\d+|^[ivxlc]+$", "0", one_line(line.text)), round(line.first_y / 4)
-
-    keys = [[running_key(page, line) for line in page.lines] for page in pages]
-    repeats = Counter(key for on_page in keys for key in set(on_page) if key)
-    for page, on_page in zip(pages, keys, strict=True):
+    candidates = [
+        (line, _running_forms(line, number))
+        for number, page in enumerate(pages)
+        for line in _lines_in_margins(page)
+        if line.size <= body_size * _HEADING_SCALE
+    ]
+    repeats = Counter(form for _, forms in candidates for form in forms)
+    running = {id(line) for line, forms in candidates if any(repeats[form] >= 3 for form in forms)}
+    for page in pages:
         page.lines = [
-            line
-            for line, key in zip(page.lines, on_page, strict=True)
-            if not (key and repeats[key] >= 3) and not _CONTENTS_LINE.search(line.text)
+            line for line in page.lines if id(line) not in running and not _CONTENTS_LINE.search(line.text)
         ]
+
+
+def _lines_in_margins(page: Page) -> list[Line]:
+    """The first and the last line, if they lie near the edge and apart from the rest."""
+    lines = sorted(page.lines, key=lambda line: line.first_y)
+    margin = (page.top - page.bottom) * _MARGIN
+    return [
+        line
+        for line, neighbour in ((lines[:2], lines[:-3:-1]) if len(lines) > 1 else ())
+        if not page.bottom + margin < line.first_y < page.top - margin
+        and abs(line.first_y - neighbour.first_y) > _PARAGRAPH_GAP * line.size
+    ]
+
+
+def _running_forms(line: Line, page_number: int) -> set[tuple[str, int]]:
+    """What stays the same from page to page: the whole text, or all but a number that counts the pages."""
+    text = re.sub(r"^[ivxlc]+$", "i", one_line(line.text))[:_MAX_HEADING_CHARS]
+    counted = (
+        f"{text[: number.start()]}<{int(number[0]) - page_number}>{text[number.end() :]}"
+        for number in re.finditer(r"\d+", text)
+    )
+    return {(form, round(line.first_y / 4)) for form in (text, *counted)}
 
 
 def _largest_text(lines: Sequence[Line], body_size: float) -> str:
