@@ -18,6 +18,9 @@ class PromptForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         self.default = REGISTRY[self.instance.name].default
         self.initial["custom_text"] = self.instance.custom_text or self.default
+        # Someone who may only view gets a form without fields.
+        for field in self.fields.values():
+            field.widget.attrs["rows"] = 20
 
     def clean_custom_text(self) -> str:
         text = self.cleaned_data["custom_text"].replace("\r\n", "\n")
@@ -27,7 +30,7 @@ class PromptForm(forms.ModelForm):
 @admin.register(Prompt)
 class PromptAdmin(ModelAdmin):
     form = PromptForm
-    list_display = ("name", "purpose", "is_edited", "updated_at")
+    list_display = ("name", "purpose", "wording", "updated_at")
     fields = ("name", "purpose", "custom_text", "default_text")
     readonly_fields = ("name", "purpose", "default_text")
 
@@ -44,9 +47,9 @@ class PromptAdmin(ModelAdmin):
     def purpose(self, prompt: Prompt) -> str:
         return REGISTRY[prompt.name].description
 
-    @admin.display(description="Edited", boolean=True)
-    def is_edited(self, prompt: Prompt) -> bool:
-        return bool(prompt.custom_text)
+    @admin.display(description="Wording")
+    def wording(self, prompt: Prompt) -> str:
+        return "Edited" if prompt.custom_text else "Default"
 
     @admin.display(description="Default")
     def default_text(self, prompt: Prompt) -> str:

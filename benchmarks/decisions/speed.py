@@ -6,7 +6,7 @@ python -m benchmarks.decisions.speed DATA_FOLDER
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ from decisions.engine.request import DecisionRequest
 from decisions.engine.service import run_decision
 from decisions.rewriting.tagging import model_tags
 
-ROWS_PER_SOURCE = 60
+ROWS_PER_SOURCE = 40
 CONFIG = replace(RULES_ONLY, classifier=shipped_classifier())
 
 
@@ -31,10 +31,12 @@ def decide(prompt: str, history: list[dict[str, str]], engine: str = "local") ->
     assert reply["decision_method"] != "fallback"
 
 
-def cold_milliseconds(work: Callable[[], Any]) -> float:
-    """Processor time with no vector or tag remembered, as for a conversation that this process has not seen."""
+def milliseconds(work: Callable[[], Any], seen_before: Sequence[dict[str, str]] = ()) -> float:
+    """Processor time, with no vector or tag remembered except from deciding the turns in `seen_before`."""
     get_embedder()._cached_query.cache_clear()
     model_tags.cache_clear()
+    for index, entry in enumerate(seen_before):
+        decide(entry["user"], list(seen_before[:index]))
     started = time.process_time()
     work()
     return (time.process_time() - started) * 1000
@@ -48,25 +50,26 @@ def main() -> None:
     ]
     exchanges = [entry for row in rows for entry in row.history if entry["assistant"]]
     decide("Is it sold in Norway and Sweden?", exchanges[:2])
-    times = defaultdict(list)
-    for row in rows:
-        work = {
-            "Embedding the prompt": partial(get_embedder().embed_query, row.prompt),
-            "Rules": partial(decide, row.prompt, row.history, "rules"),
-            "Local decision": partial(decide, row.prompt, row.history),
-        }
+    times: dict[str, dict[int, float]] = defaultdict(dict)
+    for index, row in enumerate(rows):
+        times["Rules, with query and terms"][index] = milliseconds(
+            partial(decide, row.prompt, row.history, "rules")
+        )
+    for index, row in enumerate(rows):
+        local = partial(decide, row.prompt, row.history)
+        times["Embedding the prompt"][index] = milliseconds(partial(get_embedder().embed_query, row.prompt))
+        times["Local decision, conversation new to the process"][index] = milliseconds(local)
+        times["Local decision, earlier turns decided here"][index] = milliseconds(local, row.history)
         if row.history:
             long = rng.choices(exchanges, k=200) + row.history
-            work["Local decision, 10-turn history"] = partial(decide, row.prompt, long[-10:])
-            work["Local decision, 200-turn history"] = partial(decide, row.prompt, long[-200:])
-        for label, call in work.items():
-            times[label].append(cold_milliseconds(call))
-        if row.history:
-            for label in ("Embedding the prompt", "Rules", "Local decision"):
-                times[f"{label}, turns with a history"].append(times[label][-1])
-    print("| Step | p50 (ms) | p95 (ms) |\n| --- | --- | --- |")
-    for label, values in sorted(times.items()):
-        print(f"| {label} | {np.median(values):.2f} | {np.percentile(values, 95):.2f} |")
+            for size in (10, 200):
+                padded = partial(decide, row.prompt, long[-size:])
+                times[f"Local decision, {size}-turn history, new"][index] = milliseconds(padded)
+    print("| Milliseconds | p50 | p95 | p50 of turns with a history |\n" + "| --- " * 4 + "|")
+    for label, by_row in times.items():
+        later = [value for index, value in by_row.items() if rows[index].history]
+        figures = [*np.percentile(list(by_row.values()), [50, 95]), np.median(later)]
+        print(f"| {label} | {' | '.join(f'{figure:.2f}' for figure in figures)} |")
 
 
 if __name__ == "__main__":

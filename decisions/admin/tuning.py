@@ -15,6 +15,7 @@ class PatternAdmin(ModelAdmin):
     list_display = ("pattern", "kind", "weight", "scope", "enabled")
     list_filter = ("kind", "enabled", "is_regex", "collection")
     list_select_related = ("collection",)
+    ordering = ("kind", "is_regex", "text")
     search_fields = ("text", "note")
     fields = ("text", "is_regex", "kind", "weight", "collection", "enabled", "note")
     actions = ("enable", "disable")

@@ -7,6 +7,7 @@ in one statement, and that statement must hold the kind of thing that the questi
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from decisions.conversation import lexicon
@@ -128,11 +129,12 @@ def _sentences_with(terms: dict[str, str], text: str) -> dict[str, set[str]]:
     sentences: dict[str, set[str]] = {}
     for term, word in terms.items():
         for spelling in _SYNONYMS.get(word) or _SYNONYMS.get(term) or (word,):
-            for position in _positions(spelling, lowered):
+            for position in _positions(spelling, lowered) if _prefix(spelling) in lowered else ():
                 sentences.setdefault(_sentence_at(text, position), set()).add(term)
     return sentences
 
 
+@lru_cache(maxsize=4096)
 def _prefix(word: str) -> str:
     """The start that a word shares with its stem, and so with its other forms."""
     root = stem(word)

@@ -26,7 +26,7 @@ FOREIGN_WORDS = lexicon.word_set("""
 """)
 _SHARED_WITH_ENGLISH = lexicon.word_set("a i in was will an am me no do so to also on is of we her as die")
 _ENGLISH = (lexicon.NO_CONTENT | lexicon.PLEASANTRIES | lexicon.IMPERATIVES) - _SHARED_WITH_ENGLISH
-_ACRONYM = re.compile(r"\b[A-Z]{2,4}\b(?=.*[a-z])")
+_ACRONYM = re.compile(r"\b[A-Z]{2,4}\b")
 # The model's vocabulary is English, so it cuts other languages into many more pieces.
 _FOREIGN_PIECES_PER_WORD = 2.2
 STOP_WORDS = FOREIGN_WORDS | _SHARED_WITH_ENGLISH | lexicon.NO_CONTENT
@@ -34,8 +34,10 @@ STOP_WORDS = FOREIGN_WORDS | _SHARED_WITH_ENGLISH | lexicon.NO_CONTENT
 
 def is_foreign(text: str) -> bool:
     """Whether the evidence for another language outweighs that for English."""
+    if text.isascii() and FOREIGN_WORDS.isdisjoint(words_of(text)):
+        return False
     english, foreign = 0.0, 0.0
-    for word in words_of(_ACRONYM.sub("", text)):
+    for word in words_of(text if text.isupper() else _ACRONYM.sub("", text)):
         if bare(word) in _ENGLISH:
             english += 1
         elif word in _SHARED_WITH_ENGLISH:

@@ -8,6 +8,7 @@ from decisions.conversation.words import clip, is_question, is_request, sentence
 MAX_ASK_CHARACTERS = 600
 _SHORT_PROMPT = 320
 _SHORTEST_PASTE = 40
+_MAY_HOLD_TEXT = re.compile(r'[\n:"“`]')
 _QUOTED = re.compile(r'"([^"]{40,})"|“([^“”]{40,})”')
 _ERROR_LINE = re.compile(
     r"\w(?:Error|Exception)\b|\b(?:[Ee]rror|ERROR|FATAL|[Ff]atal|panic|ERR!)(?:\[\w+\])?(?::| \w*\d)|\bERR! "
@@ -22,6 +23,8 @@ class Split(NamedTuple):
 def split_prompt(prompt: str) -> Split:
     """Find the request at either end of a prompt. It is never longer than MAX_ASK_CHARACTERS."""
     prompt = prompt.strip()
+    if len(prompt) <= _SHORT_PROMPT and not _MAY_HOLD_TEXT.search(prompt):
+        return Split(" ".join(prompt.split()))
     for attempt in (_by_fences, _by_lines, _by_colon, _by_quotes, _by_sentences):
         split = attempt(prompt)
         if split and split.ask.strip() and len(split.ask) <= MAX_ASK_CHARACTERS:

@@ -14,6 +14,8 @@ from decisions.conversation import lexicon
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}+(?:'{_LETTER}+)?(?:\+\+|#)?")
+# The same for plain ASCII, in a third of the time.
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)?(?:\+\+|#)?")
 _CLITIC = re.compile(r"'(?:s|m|re|ve|ll|d)$")
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Dr|St|vs|Ms|Jr|No)\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])|\n+"
@@ -21,17 +23,22 @@ _SENTENCE_BREAK = re.compile(
 _LABEL = re.compile(r"(?:question|instructions?|task|request|q)\s*:", re.IGNORECASE)
 _OPENERS = lexicon.PLEASANTRIES | {"and", "but", "so", "also", "now", "then", "well", "actually"}
 
+_FILLER = lexicon.NO_CONTENT | lexicon.PLEASANTRIES
+_REQUEST_OPENERS = lexicon.QUESTION_WORDS | {"can", "could"}
+
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
 
 def fold(text: str) -> str:
     """Lower the case, and give look-alike characters one spelling."""
+    if text.isascii():
+        return text.lower()
     return unicodedata.normalize("NFKC", text).replace("’", "'").casefold()
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(fold(text))
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else WORD.findall(fold(text))
 
 
 @lru_cache(maxsize=20_000)
@@ -52,7 +59,7 @@ def content_words(words: Iterable[str]) -> list[str]:
 
 def has_substance(text: str) -> bool:
     """Whether a text holds more than greetings and filler."""
-    return any(word not in lexicon.PLEASANTRIES for word in content_words(words_of(text[:400])))
+    return any(bare(word) not in _FILLER for word in words_of(text[:400]))
 
 
 def sentences_of(text: str) -> list[str]:
@@ -74,7 +81,7 @@ def is_request(text: str) -> bool:
     return (
         text.rstrip().endswith(("?", "？"))
         or opening_word(text) in lexicon.IMPERATIVES
-        or (opening_word(text) in lexicon.QUESTION_WORDS | {"can", "could"} and not text.endswith("."))
+        or (opening_word(text) in _REQUEST_OPENERS and not text.endswith("."))
         or bool(_LABEL.match(text))
     )
 

@@ -22,8 +22,8 @@ from decisions.engine.request import DecisionRequest
 from decisions.engine.result import Decision, DecisionReply, Method, describe_judgement
 from decisions.engine.store import current_config
 from decisions.rewriting.rewrite import MAX_QUERY_CHARACTERS
-from decisions.rewriting.tagging import guessed_tags, model_tags
-from decisions.rewriting.terms import search_terms
+from decisions.rewriting.tagging import guessed_tags
+from decisions.rewriting.terms import query_terms, search_terms
 from decisions.signals import decision_made
 
 logger = logging.getLogger(__name__)
@@ -119,7 +119,9 @@ class _Run:
         self._report_unread_attachments()
         with self.watch.stage("terms"):
             use_model = verdict.should_search and engine != "rules"
-            self.terms = search_terms(self.query, model_tags if use_model else guessed_tags)
+            self.terms = (
+                query_terms(self.query, seen.ask) if use_model else search_terms(self.query, guessed_tags)
+            )
         return self.finish(verdict, method)
 
     def _consult_advisers(

@@ -11,6 +11,7 @@ _NAME_LINKS = {"of", "the", "&", "de", "von", "van"}
 _NEVER_NOUNS = lexicon.NO_CONTENT | lexicon.word_set(
     "hi hello hey thanks ok okay today tomorrow yesterday wow"
 )
+_NEVER_NAMES = _NEVER_NOUNS | lexicon.IMPERATIVES
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +70,8 @@ def noun_phrases(text: str, tokens: tuple[Token, ...]) -> list[Phrase]:
 
 def _is_name(tokens: tuple[Token, ...], index: int) -> bool:
     token = tokens[index]
+    if token.text.isalpha() and token.text.islower():
+        return False
     if token.text in {"I", "CEO", "CFO", "CTO", "COO"} or not token.text[0].isalnum():
         return False
     if token.text[1:] != token.lower[1:] and token.lower not in {"ok", "okay"}:
@@ -79,7 +82,7 @@ def _is_name(tokens: tuple[Token, ...], index: int) -> bool:
         return False
     if index and tokens[index - 1].text not in {".", "!", "?", ":", '"', ","}:
         return token.lower not in lexicon.QUESTION_WORDS
-    return token.tag.startswith("NNP") and token.lower not in _NEVER_NOUNS | lexicon.IMPERATIVES
+    return token.tag.startswith("NNP") and token.lower not in _NEVER_NAMES
 
 
 def _phrase_end(tokens: tuple[Token, ...], names: list[bool], start: int) -> int:

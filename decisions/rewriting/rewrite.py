@@ -11,7 +11,7 @@ from decisions.conversation.words import clip, has_substance, is_question, is_re
 from decisions.rewriting.names import was_answered
 from decisions.rewriting.phrases import Phrase
 from decisions.rewriting.references import resolve_noun, resolve_ordinal, resolve_pronoun, resolve_time
-from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags
+from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags, tagger_like
 from decisions.rewriting.terms import keywords
 from decisions.rewriting.topics import Thread, Topic, subject_of_text
 from decisions.rewriting.utterance import Utterance, read_utterance
@@ -104,7 +104,7 @@ def _rewrite_follow_up(
     is_inside = is_open or _stays_inside(utterance, thread, is_related)
     for resolve in (resolve_time, resolve_noun):
         if (is_inside or resolve is resolve_noun) and (resolved := resolve(utterance, thread)):
-            utterance = read_utterance(resolved, tagger)
+            utterance = read_utterance(resolved, tagger_like(utterance.tokens))
     text = resolve_pronoun(utterance, thread) or (
         _attach_subject(utterance, thread) if is_open else utterance.text
     )

@@ -1,8 +1,8 @@
 """Part-of-speech tags: spaCy's, or a guess from closed word lists where there is no time for a model."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from atlas.inference.language import get_nlp
@@ -13,14 +13,12 @@ class Token(NamedTuple):
     text: str
     tag: str  # Penn Treebank
     start: int
+    end: int
+    lower: str
 
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
 
-    @property
-    def lower(self) -> str:
-        return self.text.lower()
+def _token(match: re.Match[str], tag: str) -> Token:
+    return Token(match[0], tag, *match.span(), match[0].lower())
 
 
 Tagger = Callable[[str], tuple[Token, ...]]
@@ -42,6 +40,7 @@ _GUESSES = (
     (lexicon.FUNCTION_WORDS | lexicon.PLEASANTRIES, "RB"),
     (lexicon.GENERAL_ADJECTIVES, "JJ"),
 )
+_CLOSED_CLASS_TAGS = {word: tag for words, tag in reversed(_GUESSES) for word in words}
 
 
 @lru_cache(maxsize=4096)
@@ -56,25 +55,30 @@ def model_tags(text: str) -> tuple[Token, ...]:
     # The parser and the rest of the pipeline would treble the cost and add little on questions.
     doc = Doc(nlp.vocab, words=[match[0].replace("’", "'") for match in found])
     doc = nlp.get_pipe("tagger")(nlp.get_pipe("tok2vec")(doc))
-    return tuple(Token(match[0], word.tag_, match.start()) for match, word in zip(found, doc, strict=True))
+    return tuple(_token(match, word.tag_) for match, word in zip(found, doc, strict=True))
 
 
-def guessed_tags(text: str) -> tuple[Token, ...]:
-    """Tag in microseconds, taking any unknown word for a noun."""
+def guessed_tags(text: str, known: Mapping[str, str] | None = None) -> tuple[Token, ...]:
+    """Tag in microseconds, taking any word for a noun unless it is `known` or on a list."""
     tokens: list[Token] = []
+    tag = "."
     for match in _TOKEN.finditer(text):
-        tokens.append(Token(match[0], _guess(match[0], tokens[-1] if tokens else None), match.start()))
+        tag = (known and known.get(match[0])) or _guess(match[0], tag)
+        tokens.append(_token(match, tag))
     return tuple(tokens)
 
 
-def _guess(word: str, previous: Token | None) -> str:
+def tagger_like(tokens: tuple[Token, ...]) -> Tagger:
+    """Tags an edited text by reusing the original's tags, which saves running the model again."""
+    return partial(guessed_tags, known={token.text: token.tag for token in tokens if token.text.isalpha()})
+
+
+def _guess(word: str, after: str) -> str:
     lower = word.lower().replace("’", "'")
-    after = previous.tag if previous else "."
     if lower == "'s":
         return "POS" if after.startswith("NN") else "VBZ"
-    for words, tag in _GUESSES:
-        if lower in words:
-            return tag
+    if lower in _CLOSED_CLASS_TAGS:
+        return _CLOSED_CLASS_TAGS[lower]
     if not word[0].isalnum():
         return "." if word in ".!?" else ","
     if word[0].isdigit():

@@ -8,7 +8,8 @@ from decisions.conversation import lexicon
 from decisions.conversation.language import STOP_WORDS, is_foreign
 from decisions.conversation.words import bare, clip, stem
 from decisions.rewriting.phrases import noun_phrases
-from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags
+from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags, tagger_like
+from decisions.rewriting.utterance import read_utterance
 
 MAX_TERMS = 8
 _MAX_CHARACTERS = 1000
@@ -19,6 +20,14 @@ _AMBIGUOUS_NAME = re.compile(r"\s[A-Z]\w+ (?:and|in|on|for|at|to)(?: the)? [A-Z]
 _FILLER = lexicon.NO_CONTENT | lexicon.word_set(
     "hi hello hey thanks thank ok okay often long far summarize summarise"
 )
+
+
+def query_terms(query: str, ask: str) -> list[str]:
+    """The terms of a query that was made from `ask`, for the price of tagging the ask alone."""
+    tokens = read_utterance(ask, model_tags).tokens
+    # The words that rewriting adds are nouns, as the guess takes them to be. An LLM's query may be all new.
+    is_edit = sum(token.text in query for token in tokens) >= len(tokens) - 3
+    return search_terms(query, tagger_like(tokens) if is_edit else model_tags)
 
 
 def search_terms(text: str, tagger: Tagger = model_tags) -> list[str]:
@@ -51,6 +60,8 @@ def keywords(text: str, stop_words: frozenset[str] = _FILLER) -> list[str]:
         else:
             runs[-1].append(piece.removesuffix("'s").removesuffix("’s"))
     runs = [run[start : start + 4] for run in runs for start in range(0, len(run), 4)]
+    if len(runs) < 2:
+        return [" ".join(run) for run in runs]
     frequency = Counter(word.lower() for run in runs for word in run)
     degree = Counter(word.lower() for run in runs for word in run * len(run))
     runs.sort(key=lambda run: -sum(degree[word.lower()] / frequency[word.lower()] for word in run))

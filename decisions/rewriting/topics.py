@@ -16,6 +16,9 @@ from decisions.rewriting.utterance import Utterance, read_utterance
 
 # Requests whose answer names the one whom the next message will call "she" or "it".
 _ASKS_WHO = re.compile(r"[Ww]ho\b(?! (?:is|was|are|were) (?:the )?[A-Z]\w+(?: [A-Z]\w+)*\W*$)")
+_PLAIN_FOLLOW_UP = re.compile(
+    r"(?:\w+ ){0,2}(?:do|does|did|is|are|was|were) (?:he|she|they|his|her|their|its)\b", re.I
+)
 _SEEKS_A_NAME = re.compile(
     r"^which\b|\b(?:recommend|suggest|find (?:me|an?)|look(?:ing)? (?:for|up)|the best|cheapest|largest|"
     r"biggest|tallest|capital of|i need an?|what did i)\b",
@@ -77,7 +80,7 @@ class Thread:
         for index in reversed(range(len(self.exchanges))):
             ask = split_prompt(self.exchanges[index].user).ask
             # The guess finds pronouns as well as the model does, and a message with one sets no subject.
-            if index and read_utterance(ask, guessed_tags).pronoun:
+            if index and (_PLAIN_FOLLOW_UP.match(ask) or read_utterance(ask, guessed_tags).pronoun):
                 continue
             for topic in _topics_in(self.exchanges[index], self.exchanges[:index], self.tagger):
                 if is_current or not topic.is_passing:

@@ -13,6 +13,7 @@ PERSONAL = lexicon.word_set("he him his she her hers")
 PLURAL = lexicon.word_set("they them their theirs these those")
 _PRONOUNS = PERSONAL | PLURAL | {"it", "its"}
 _DEMONSTRATIVES = lexicon.word_set("this that these those")
+_POINTERS = _PRONOUNS | _DEMONSTRATIVES
 
 _OPENER = re.compile(
     r"(?:(?:hi|hello|hey|ok|okay|thanks|thank you|great|cool|wow|oh|hmm+|well|right|sorry|yes|no|now|"
@@ -75,7 +76,7 @@ class Utterance:
     def pronoun(self) -> Token | None:
         """The first pronoun that points outside the message."""
         for index, token in enumerate(self.tokens):
-            if self._is_pronoun(index) and not self._has_antecedent(token):
+            if token.lower in _POINTERS and self._is_pronoun(index) and not self._has_antecedent(token):
                 return token
         return None
 
@@ -116,11 +117,11 @@ class Utterance:
         is_owned = bool({"of", "between"}.intersection(following[:4])) or lead.determiner in {"'s", "’s"}
         return not is_owned and following[:1] in (["on"], ["to"], ["with"], ["for"], ["in"], ["is"], ["are"])
 
-    @property
+    @cached_property
     def is_personal(self) -> bool:
         return not {"i", "my", "we", "our", "i'm", "your"}.isdisjoint(words_of(self.text))
 
-    @property
+    @cached_property
     def is_narrative(self) -> bool:
         return any(token.tag == "VBD" for token in self.tokens) and not self.is_personal
 
@@ -147,7 +148,7 @@ class Utterance:
         """Whether an earlier clause names something, or a possessive follows its owner."""
         breaks = [t.start for t in self.tokens if t.start < token.start and t.lower in _CLAUSE_BREAKS]
         limit = token.start if token.lower in {"its", "their", "his", "her"} else max(breaks, default=0)
-        return any(
+        return limit > 0 and any(
             phrase.end <= limit
             and not phrase.determiner.startswith(("what", "which", "any", "other", *_DEMONSTRATIVES))
             and (phrase.is_name or token.lower not in PERSONAL)
@@ -182,8 +183,10 @@ class Utterance:
 def read_utterance(ask: str, tagger: Tagger) -> Utterance:
     """Analyse a message without the greetings and connectives around it."""
     sentences = sentences_of(ask)
-    kept = [s for s in sentences if has_substance(s) or (is_question(s) and "you" not in words_of(s))]
-    text = " ".join(kept or sentences)
+    if len(sentences) > 1:
+        kept = [s for s in sentences if has_substance(s) or (is_question(s) and "you" not in words_of(s))]
+        sentences = kept or sentences
+    text = " ".join(sentences)
     opener = _OPENER.match(text)
     text = text[opener.end() :] if opener else text
     shift = _NEW_SUBJECT.match(text)
@@ -195,5 +198,5 @@ def read_utterance(ask: str, tagger: Tagger) -> Utterance:
     continues = bool(opener and "and" in words_of(opener[0])) or (len(tokens) == 2 and text.endswith("?"))
     starts_with_preposition = bool(tokens) and tokens[0].lower in lexicon.PREPOSITIONS
     is_bare = (continues or starts_with_preposition) and not has_verb and len(tokens) <= 6
-    is_bare = is_bare and tokens[0].lower not in lexicon.QUESTION_WORDS | {"any"}
+    is_bare = is_bare and tokens[0].lower not in lexicon.QUESTION_WORDS and tokens[0].lower != "any"
     return Utterance(text, tokens, bool(shift), not shift and (bool(fragment) or is_bare))
