@@ -18,11 +18,13 @@ from benchmarks.decisions.data import sources_from_arguments
 from benchmarks.decisions.training import RULES_ONLY
 from decisions.classifier.model import shipped_classifier
 from decisions.conversation.turn import read_turn
+from decisions.engine.judge import judge
+from decisions.engine.observation import observe
 from decisions.engine.request import DecisionRequest
 from decisions.engine.service import run_decision
 from decisions.rewriting.tagging import model_tags
 
-ROWS_PER_SOURCE = 40
+ROWS_PER_SOURCE = 30
 CONFIG = replace(RULES_ONLY, classifier=shipped_classifier())
 
 
@@ -52,8 +54,13 @@ def main() -> None:
     decide("Is it sold in Norway and Sweden?", exchanges[:2])
     times: dict[str, dict[int, float]] = defaultdict(dict)
     for index, row in enumerate(rows):
-        times["Rules, with query and terms"][index] = milliseconds(
+        times["Rules: the whole reply"][index] = milliseconds(
             partial(decide, row.prompt, row.history, "rules")
+        )
+    for index, row in enumerate(rows):
+        seen = observe(row.turn, use_models=False)
+        times["Rules: patterns and verdict"][index] = milliseconds(
+            partial(judge, row.prompt, seen, RULES_ONLY)
         )
     for index, row in enumerate(rows):
         local = partial(decide, row.prompt, row.history)

@@ -134,7 +134,7 @@ def _needs_a_subject(utterance: Utterance, exchanges: tuple[Exchange, ...], is_r
     if utterance.is_fragment:
         return not subject.is_name or bool(subject.preposition)
     if utterance.has_gap:
-        return is_related or utterance.is_narrative
+        return is_related or utterance.is_narrative or (utterance.drops_noun and len(utterance.phrases) == 1)
     if utterance.introduces(subject) or utterance.is_personal or utterance.is_about(subject):
         return utterance.is_narrative and not subject.is_name and subject.determiner in {"a", "an"}
     return not subject.is_name and (is_related or utterance.is_narrative)

@@ -50,7 +50,7 @@ _PLACE_THERE = re.compile(
     r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?<!\bhi )\bthere\b(?! (?:is|are|be)\b|['’])"
 )
 _DROPPED_NOUN = re.compile(
-    r"\b(?:any|some|one|many)(?:\W*$| (?:in|near|for|with|that|under|around|related)\b)"
+    r"\bones\b|\b(?:any|some|one|many)(?:\W*$| (?:in|near|for|with|that|under|around|related)\b)"
 )
 _TWO_SIDED = lexicon.word_set("role relationship relation importance")
 _CLAUSE_BREAKS = lexicon.word_set(". ? ! , ; and but if when because so or")
@@ -101,10 +101,15 @@ class Utterance:
         )
 
     @cached_property
+    def drops_noun(self) -> bool:
+        """Whether it says "any in Scotland", "cheaper ones" or "to do there"."""
+        return bool(_PLACE_THERE.search(self.text) or _DROPPED_NOUN.search(self.text))
+
+    @cached_property
     def has_gap(self) -> bool:
         """Whether the grammar leaves a slot open: the impact *of what* on prices, different *from what*."""
         words = set(words_of(self.text))
-        if words & {"ones", "else"} or _PLACE_THERE.search(self.text) or _DROPPED_NOUN.search(self.text):
+        if self.drops_noun or "else" in words:
             return True
         if _COMPARISON.search(self.text) and not _STANDARD.search(self.text):
             return True

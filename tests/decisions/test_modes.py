@@ -86,13 +86,15 @@ def test_the_llm_is_asked_only_below_the_ai_threshold(decide, llm_server):
     assert len(llm_server.requests) == 1
 
 
-@pytest.mark.parametrize("rules_only", [True, False])
-def test_whatever_one_mode_searches_the_next_searches_too(db, rules_only):
-    turns = [*TURNS, (ABOUT_AI, "Tell me more about machines", None), (ABOUT_AI, "Why is that?", None)]
-    observed = {(p, index): observe(Turn(p, read_history(h))) for index, (h, p, _) in enumerate(turns)}
+# A bias other than the shipped one stands for a refit, and brings more turns close to the thresholds.
+@pytest.mark.parametrize("bias_change", [None, -3, 3])
+def test_whatever_one_mode_searches_the_next_searches_too(db, bias_change):
+    observed = {(p, index): observe(Turn(p, read_history(h))) for index, (h, p, _) in enumerate(TURNS)}
+    shipped = current_config().classifier
+    classifier = bias_change and replace(shipped, bias=shipped.bias + bias_change)
 
     def searched(mode):
-        config = replace(current_config(mode), **({"classifier": None} if rules_only else {}))
+        config = replace(current_config(mode), classifier=classifier)
         return {key for key, seen in observed.items() if judge(key[0], seen, config).verdict.should_search}
 
     conservative, balanced, aggressive = map(searched, MODES)
