@@ -119,7 +119,14 @@ ANSWERED = [
         ),
         asks("stove-e14", "What does error E14 mean?", "It shows E14 now"),
     ],
-    [asks("tent-care", "How do I clean a tent?", "how to stop mould on a stored tent", "clening a tennt")],
+    [
+        asks(
+            "tent-care",
+            "How do I clean a tent?",
+            "how to stop mould on a stored tent",
+            "How do I cleen a tent?",
+        )
+    ],
     [
         asks(
             "sleeping-bags",

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from analytics.figures.latency import Histogram, histograms, latency_counts
-from analytics.figures.window import DAY, HOUR, Window, ceiling, floor, hours_kept_from
+from analytics.figures.window import DAY, END, HOUR, Window, ceiling, floor, hours_kept_from
 from analytics.models import Tally
 from atlas import db
 
@@ -54,15 +54,19 @@ def read_counts(window: Window) -> Counts:
 
 def read_series(window: Window, facts: Sequence[str], unit: str) -> dict[datetime, Counter[str]]:
     """Count some facts by `hour` or `day` of the local time zone. Periods with no requests are left out."""
-    horizon = hours_kept_from(timezone.now())
+    zone = timezone.get_current_timezone_name()
+    # Daily tallies hold UTC's days. Any other zone's are added up from the hours, where those are kept.
+    horizon = END if (unit, zone) == ("day", "UTC") else hours_kept_from(timezone.now())
     spans = Q(span=Tally.Span.PENDING) | Q(span=Tally.Span.HOUR, start__gte=horizon)
     spans |= Q(span=Tally.Span.DAY, start__lt=horizon)
     tallies = Tally.objects.filter(spans, window.origin, start__gte=window.since, start__lt=window.until)
     sql, params = tallies.values("start", "counts").query.sql_with_params()
     sums = ", ".join("coalesce(sum((counts -> %s::text)::bigint), 0)::bigint" for _ in facts)
+    # Each sum would otherwise decompress the counts again.
+    unpacked = f"SELECT start, counts || '{{}}' AS counts FROM ({sql}) AS stored OFFSET 0"
     rows = db.fetch(
-        f"SELECT date_trunc(%s::text, start, %s::text), {sums} FROM ({sql}) AS tally GROUP BY 1",
-        [unit, timezone.get_current_timezone_name(), *facts, *params],
+        f"SELECT date_trunc(%s::text, start, %s::text), {sums} FROM ({unpacked}) AS tally GROUP BY 1",
+        [unit, zone, *facts, *params],
     )
     return {start: Counter(dict(zip(facts, counts, strict=True))) for start, *counts in rows}
 

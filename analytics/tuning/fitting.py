@@ -10,7 +10,6 @@ from analytics.tuning.evidence import Evidence, Trial, best_shift, split, weigh
 from analytics.tuning.history import THRESHOLDS
 from analytics.tuning.searches import logged_searches, was_useful
 from analytics.tuning.turns import Edit, LoggedTurn
-from decisions.classifier.fitting import Example, fit_classifier
 from decisions.classifier.model import Classifier, shipped_classifier
 from decisions.engine.config import DecisionConfig
 from decisions.engine.store import current_config
@@ -62,6 +61,9 @@ def _margins(turns: Turns, threshold: str) -> list[tuple[float, bool]]:
 
 def refit_classifier(fitted: Turns, held_out: Turns, miss_cost: float) -> Proposal | None:
     """Start from the shipped weights each time, so that withdrawn or erased labels leave no trace."""
+    # SciPy's optimiser would cost every process a third of its start-up and 40 MB.
+    from decisions.classifier.fitting import Example, fit_classifier
+
     examples = [
         Example(features, bool(turn.needed), miss_cost if turn.needed else 1.0)
         for turn in fitted

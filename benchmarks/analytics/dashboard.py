@@ -5,9 +5,11 @@ collection and key. Two in a hundred keep their labels. The gaps get a long tail
 """
 
 import argparse
+import os
 import statistics
 import time
 
+import psutil
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
@@ -15,7 +17,7 @@ from django.test import Client
 from analytics.demo.traffic import send_demo_traffic
 from analytics.figures.latency import latency_counts
 from analytics.figures.rollup import roll_up
-from analytics.models import Event, Tally
+from analytics.models import Event
 from atlas.api.json import dump_json
 from atlas.keys import create_key
 from benchmarks.analytics import scratch_database
@@ -94,21 +96,28 @@ def time_pages(runs: int) -> None:
     client = Client(HTTP_HOST="localhost", HTTP_AUTHORIZATION=f"Bearer {create_key('benchmark')[1]}")
     client.force_login(User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)[0])
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_size_pretty(pg_total_relation_size('analytics_event'))")
-        size = cursor.fetchone()[0]
+        # With no parallel workers, this process and one Postgres process do all of a page's work.
+        cursor.execute("SET max_parallel_workers_per_gather = 0")
+        cursor.execute("SELECT pg_size_pretty(pg_total_relation_size('analytics_event')), pg_backend_pid()")
+        size, backend = cursor.fetchone()
     labelled, gaps = Event.objects.filter(is_labelled=True), Event.objects.filter(gap_key__isnull=False)
-    print(
-        f"{Event.objects.count():,} events ({size}), {labelled.count():,} labelled, {gaps.count():,} gaps, "
-        f"{Tally.objects.count():,} tallies.\n\n| Page | First, ms | Median of {runs}, ms |\n| --- | --- | --- |"
-    )
+    print(f"{Event.objects.count():,} events ({size}), {labelled.count():,} labelled, {gaps.count():,} gaps.")
+    print(f"Load average {os.getloadavg()[0]:.1f}. Medians of {runs}, in ms.")
+    print("| Page | Elapsed | Processor time |\n| --- | --- | --- |")
     for address in PAGES:
         times = []
         for _ in range(runs):
-            started = time.perf_counter()
+            started, used = time.perf_counter(), processor_seconds(backend)
             response = client.get(address)
-            times.append(1000 * (time.perf_counter() - started))
+            times.append((time.perf_counter() - started, processor_seconds(backend) - used))
             assert response.status_code == 200, (address, response.status_code)
-        print(f"| `{address}` | {times[0]:.0f} | {statistics.median(times):.0f} |", flush=True)
+        elapsed, processor = (1000 * statistics.median(column) for column in zip(*times, strict=True))
+        print(f"| `{address}` | {elapsed:.0f} | {processor:.0f} |", flush=True)
+
+
+def processor_seconds(backend: int) -> float:
+    """Unlike elapsed time, this holds on a busy machine. It needs Postgres on the same one."""
+    return time.process_time() + sum(psutil.Process(backend).cpu_times()[:2])
 
 
 def main() -> None:
