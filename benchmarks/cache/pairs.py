@@ -1,15 +1,25 @@
 """How many same and different questions the semantic cache serves, beside plain cosine.
 
-python -m benchmarks.cache.pairs DATA [--half held-out|development] [--lower]
+python -m benchmarks.cache.pairs DATA [--half held-out|development] [--lower] [--sets NAME ...]
 
-Each pair is two turns in a namespace of its own. The verifier was written against the development half.
+A pair's first question is stored in an empty cache, and its second is looked up as `cache_mode: "semantic"` does.
+The verifier was written against the development half.
 """
 
 import zlib
 from collections import Counter
 
+from django.db import transaction
+
+from atlas.callers import new_reply_id
 from atlas.inference.embedding import get_embedder
-from benchmarks.cache.scratch import arguments, read_pairs, scratch_database, share, turn
+from benchmarks.cache.scratch import arguments, read_pairs, scratch_database, share
+from decisions.cache.binding import bind
+from decisions.cache.store import SearchCache
+from decisions.conversation.turn import Turn
+from decisions.engine.request import DecisionRequest
+from decisions.engine.service import decision_from_cache
+from decisions.models import CacheSettings
 
 RULES = ("Atlas", "Cosine 0.7", "Cosine 0.9")
 
@@ -19,24 +29,23 @@ def half_of(pair: dict) -> str:
     return "held-out" if zlib.crc32(pair["a"].encode()) % 2 else "development"
 
 
-def is_served(first: str, second: str, namespace: str) -> bool:
-    fields = {
-        "cache_mode": "semantic",
-        "cache_namespace": namespace,
-        "force_search": True,
-        "engine": "rules",
-        "search": {"search_method": "bm25_only"},
-    }
-    turn(first, **fields)
-    return turn(second, **fields).cache_hit is not None
+@transaction.atomic
+def is_served(cache: SearchCache, first: str, second: str) -> bool:
+    stored, asked = (decision_from_cache(DecisionRequest(Turn(text))).query for text in (first, second))
+    search = {"results": [], "corrections": [], "timings_ms": {"total": 0}}
+    cache.store(stored, search, reply_id=new_reply_id(), user="", used_web=False, is_costly=False)
+    hit = cache.look_up(asked)
+    transaction.set_rollback(True)
+    return hit is not None
 
 
 def measure(name: str, pairs: list[dict], *, lower: bool) -> str:
+    cache = SearchCache(bind(None, None, name), CacheSettings(), "all")
     served: Counter[tuple[str, bool]] = Counter()
-    for number, pair in enumerate(pairs):
+    for pair in pairs:
         first, second = (text.lower() if lower else text for text in (pair["a"], pair["b"]))
         cosine = get_embedder().embed_query(first) @ get_embedder().embed_query(second)
-        verdicts = (is_served(first, second, f"{name}-{number}"), cosine >= 0.7, cosine >= 0.9)
+        verdicts = (is_served(cache, first, second), cosine >= 0.7, cosine >= 0.9)
         served.update((rule, pair["same"]) for rule, verdict in zip(RULES, verdicts, strict=True) if verdict)
     totals = Counter(pair["same"] for pair in pairs)
     cells = [" / ".join(share(served[rule, same], totals[same]) for same in (True, False)) for rule in RULES]
@@ -47,11 +56,13 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--half", choices=["held-out", "development"], default="held-out")
     parser.add_argument("--lower", action="store_true", help="Put every question in lower case.")
+    parser.add_argument("--sets", nargs="+", help="Default: all.")
     options = parser.parse_args()
+    sets = read_pairs(options.data)
     print(f"| Set | Pairs: same / different | {' | '.join(RULES)} |")
     with scratch_database():
-        for name, pairs in read_pairs(options.data).items():
-            chosen = [pair for pair in pairs if half_of(pair) == options.half]
+        for name in options.sets or sets:
+            chosen = [pair for pair in sets[name] if half_of(pair) == options.half]
             print(measure(name, chosen, lower=options.lower), flush=True)
 
 

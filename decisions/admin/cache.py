@@ -29,19 +29,24 @@ class LiveFilter(admin.SimpleListFilter):
 @admin.register(CacheEntry)
 class CacheEntryAdmin(ModelAdmin):
     list_before_template = "admin/decisions/cache_figures.html"
-    list_display = ("question", "collection", "used_web", "hits", "result_count", "live", "last_used_at")
+    list_display = ("question", "source", "hits", "result_count", "live", "last_used_at")
     list_filter = (LiveFilter, "used_web", "collection")
     list_select_related = ("collection",)
     search_fields = ("query", "=namespace", "=user")
     ordering = ("-last_used_at",)
     fields = (
         "query",
-        ("collection", "namespace", "user"),
-        ("live", "used_web", "hits"),
-        ("created_at", "last_used_at", "expires_at"),
+        "source",
+        "namespace",
+        "user",
+        "hits",
+        "live",
+        "created_at",
+        "last_used_at",
+        "expires_at",
         "results",
     )
-    readonly_fields = ("live", "results")
+    readonly_fields = ("source", "live", "results")
     actions = ("purge_selected",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CacheEntry]:
@@ -73,6 +78,11 @@ class CacheEntryAdmin(ModelAdmin):
     @admin.display(ordering="query")
     def question(self, entry: CacheEntry) -> str:
         return Truncator(entry.query).chars(90)
+
+    @admin.display(ordering="collection")
+    def source(self, entry: CacheEntry) -> str:
+        names = [str(entry.collection)] if entry.collection else []
+        return " and ".join([*names, "the web"] if entry.used_web else names)
 
     @admin.display(boolean=True)
     def live(self, entry: Any) -> bool:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from atlas.inference.embedding import get_embedder
 from decisions.cache.reading import Reading, Term, meaning_of
-from decisions.cache.vocabulary import DECISIVE
+from decisions.cache.vocabulary import DECISIVE, SOMETIMES_HEAVY
 from decisions.rewriting.tagging import model_tags
 
 MIN_COSINE = 0.82
@@ -20,6 +20,7 @@ MIN_COSINE_REWORDED = 0.8
 MIN_COSINE_OF_A_TOPIC = 0.85
 MAX_LEFTOVERS = 6
 _DECISIVE = frozenset(map(meaning_of, DECISIVE))
+_SOMETIMES_HEAVY = frozenset(map(meaning_of, SOMETIMES_HEAVY))
 _NEGATIVE_OR_SUPERLATIVE = re.compile(r"(?:un|non|anti|dis|im(?=[mp]))\w{3}|(?!easi|inter)\w{3,}est$")
 
 
@@ -27,6 +28,8 @@ _NEGATIVE_OR_SUPERLATIVE = re.compile(r"(?:un|non|anti|dis|im(?=[mp]))\w{3}|(?!e
 class Leftovers:
     reading: Reading
     terms: list[Term]
+    # Light words without a counterpart, which matter only if a leftover takes their place.
+    doubtful: list[Term]
 
     @cached_property
     def tags(self) -> list[str]:
@@ -34,16 +37,18 @@ class Leftovers:
         tagged = {token.text: token.tag for token in model_tags(self.reading.text)} if self.terms else {}
         return [tagged.get(term.word, "NN") for term in self.terms]
 
-    @property
-    def slots(self) -> set[str]:
-        """The shared word that each leftover follows."""
+    def slots(self, terms: list[Term]) -> set[str]:
+        """The shared word that each of these follows."""
         slots, previous = set(), ""
         for term in self.reading.terms:
-            if term in self.terms:
+            if term in terms:
                 slots.add(previous)
-            elif not term.is_light:
+            elif not term.is_light and term not in self.terms:
                 previous = term.meaning
         return slots
+
+    def replaces(self, other: "Leftovers") -> bool:
+        return bool(self.slots(self.terms) & other.slots([*other.terms, *other.doubtful]))
 
     @property
     def narrows(self) -> bool:
@@ -53,8 +58,10 @@ class Leftovers:
             for term in self.terms
         ):
             return True
-        shared = {term.phrase for term in self.reading.terms if not term.is_light and term not in self.terms}
-        return any(term.role in ("for", "from") and term.phrase not in shared for term in self.terms)
+        shared = [term.phrase for term in self.reading.terms if not term.is_light and term not in self.terms]
+        # A long question often implies its setting. A short one does not: "install Docker on Windows".
+        roles = ("for", "from") if len(shared) > 2 else ("for", "from", "in", "with")
+        return any(term.role in roles and term.phrase not in shared for term in self.terms)
 
     @property
     def holds_a_name(self) -> bool:
@@ -75,7 +82,7 @@ def judge_leftovers(first: Reading, second: Reading, cosine: float) -> str | Non
         return "added words"
     if not count:
         return None
-    if left.slots & right.slots:
+    if left.replaces(right) or right.replaces(left):
         return "replaced word"
     floor = MIN_COSINE_REWORDED if left.terms and right.terms else MIN_COSINE
     if cosine < floor or count > min(MAX_LEFTOVERS, 2 * len(shared)) or left.narrows or right.narrows:
@@ -91,6 +98,9 @@ def judge_leftovers(first: Reading, second: Reading, cosine: float) -> str | Non
 
 def _leftovers(reading: Reading, other: Reading) -> Leftovers:
     known = {term.meaning for term in other.terms}
+    unmatched = [term for term in reading.terms if term.meaning not in known]
     return Leftovers(
-        reading, [term for term in reading.terms if not term.is_light and term.meaning not in known]
+        reading,
+        [term for term in unmatched if not term.is_light],
+        [term for term in unmatched if term.is_light and term.meaning in _SOMETIMES_HEAVY],
     )

@@ -28,12 +28,17 @@ LIGHT = word_set("""
     opinion view thought exist happen able try going consider called behind personally overall successfully
     completely totally definitely highly directly perfectly helpful lot much many most get got
 """)
+# These light words can also be the point: a primary key, the basic plan, a process. So none may be replaced.
+SOMETIMES_HEAVY = word_set("""
+    mean term method procedure process guide view description main major key core basic essential primary principal
+    true actual common specific effective available people person
+""")
 # One of these turns or narrows a question however close the vectors lie, so both questions need it.
 DECISIVE = word_set("""
     before after until since off out up down over under above below against beyond outside near instead besides
     only all both same other another former previous next last past future old new early late
     less least few fewer worse worst bad wrong false fake rare minor minimum maximum min max pro plus mini half double
-    north south east west northern southern eastern western left right upper lower
+    north south east west northern southern eastern western left right upper lower secondary
     stop prevent avoid ban exempt fail lack refuse deny reject undo reverse cancel delete disable free
     he she man woman male female child baby infant adult pregnant
     importance effect cause role component advantage disadvantage type history price symptom risk alternative

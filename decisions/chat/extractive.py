@@ -18,7 +18,7 @@ MAX_EMBEDDED = 24
 MAX_SENTENCES = 3
 MAX_SENTENCE_CHARS = 500
 # A sentence joins the best one only if it scores at least this share of it.
-GOOD_ENOUGH = 0.8
+GOOD_ENOUGH = 0.85
 REPEAT_COSINE = 0.92
 KEYWORD_WEIGHT = 0.25
 SOURCE_RANK_PENALTY = 0.02
@@ -90,6 +90,10 @@ def _sentences(source: Source) -> Iterator[Sentence]:
 def _split(block: str) -> Iterator[str]:
     lines = (line for line in block.splitlines() if not _NO_STATEMENT.fullmatch(line.strip()))
     text = _DECORATION.sub("", " ".join(" ".join(lines).split()))
+    if text.startswith("|"):
+        # A cell means little without the rest of its row.
+        yield "; ".join(filter(None, map(str.strip, text.split("|"))))
+        return
     start = 0
     for end in [*(match.end() for match in SENTENCE_END.finditer(text)), len(text)]:
         if sentence := " ".join(_FOOTNOTE.sub("", text[start:end]).split()):

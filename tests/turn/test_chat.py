@@ -57,8 +57,12 @@ def test_with_no_llm_the_best_sentence_is_quoted_with_its_citation(chat):
             "# Life\n\n- Otters live as long as\n  15 years.[7]\n- Kettles boil.",
             "Otters live as long as 15 years. [1]",
         ),
+        (
+            "| Otters | Live long. About 15 years. |\n| Kettles | Boil. |",
+            "Otters; Live long. About 15 years. [1]",
+        ),
     ],
-    ids=["a question brings its answer", "markup and footnotes are dropped"],
+    ids=["a question brings its answer", "markup and footnotes are dropped", "a row stays whole"],
 )
 def test_a_quotation_reads_as_an_answer(chat, make_collection, text, quoted):
     make_collection([text], name="faq")
