@@ -8,7 +8,7 @@ Each source's first N turns share one namespace, which starts empty. No LLM take
 from collections import Counter
 
 from benchmarks.cache.scratch import arguments, scratch_database, share, turn
-from benchmarks.decision_data import Row, load_sources
+from benchmarks.decisions.data import Row, load_sources
 
 COLUMNS = {
     "turns": "Turns",

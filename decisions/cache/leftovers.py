@@ -20,6 +20,11 @@ MIN_COSINE_REWORDED = 0.8
 MIN_COSINE_OF_A_TOPIC = 0.85
 MAX_LEFTOVERS = 6
 _DECISIVE = frozenset(map(meaning_of, DECISIVE))
+_OVERVIEW = re.compile(
+    r"(?:tell me (?:more )?about|describe|explain|wh(?:at|o)(?:'s| is| are| was| were)) "
+    r"(?!(?:\w+ ){0,3}(?:good|most|\w+est)\b|your|some)",
+    re.IGNORECASE,
+)
 _SOMETIMES_HEAVY = frozenset(map(meaning_of, SOMETIMES_HEAVY))
 _NEGATIVE_OR_SUPERLATIVE = re.compile(r"(?:un|non|anti|dis|im(?=[mp]))\w{3}|(?!easi|inter)\w{3,}est$")
 
@@ -64,6 +69,13 @@ class Leftovers:
         return any(term.role in roles and term.phrase not in shared for term in self.terms)
 
     @property
+    def asks_for_an_overview(self) -> bool:
+        """Whether the question only names a topic. Any word added to that asks for one side of the topic."""
+        named = [term for term in self.reading.terms if not term.is_light and term.word != "more"]
+        is_bare = len({term.phrase for term in named}) == 1 and named[0].role in ("", "about")
+        return is_bare and not self.terms and bool(_OVERVIEW.match(self.reading.text))
+
+    @property
     def holds_a_name(self) -> bool:
         if any(term.is_name or not term.word.isalpha() or len(term.word) == 1 for term in self.terms):
             return True
@@ -86,6 +98,8 @@ def judge_leftovers(first: Reading, second: Reading, cosine: float) -> str | Non
         return "replaced word"
     floor = MIN_COSINE_REWORDED if left.terms and right.terms else MIN_COSINE
     if cosine < floor or count > min(MAX_LEFTOVERS, 2 * len(shared)) or left.narrows or right.narrows:
+        return "added words"
+    if left.asks_for_an_overview or right.asks_for_an_overview:
         return "added words"
     if left.holds_a_name or right.holds_a_name:
         return "names"

@@ -75,6 +75,8 @@ DIFFERENT = {
         ("How do I create a view in Postgres?", "How do I create a table in Postgres?"),
         ("How do I make soap?", "How do I use soap?"),
         ("What is a heat pump?", "What are the drawbacks of a heat pump?"),
+        ("Tell me about giant river otters.", "What do giant river otters eat?"),
+        ("What was the Apollo 11 mission?", "Who was the commander of the Apollo 11 mission?"),
         ("What is a VPN?", "What is the best VPN?"),
         ("the importance of oil", "the import of oil"),
     ],
