@@ -51,11 +51,12 @@ def threshold_figures(data: Path, bench: Benchmark, calibration: Calibration) ->
 
 def auroc(
     observations: list[Observation], calibration: Calibration, weights: list[float], kinds: set[str]
-) -> float:
+) -> float | str:
     judged = [signals_of(seen, calibration, True) for seen in observations if seen.kind in kinds]
-    return roc_auc_score(
-        [found for _, found in judged], [np.dot(one.features(), weights) for one, _ in judged]
-    )
+    labels = [found for _, found in judged]
+    if len(set(labels)) < 2:
+        return "-"
+    return roc_auc_score(labels, [np.dot(one.features(), weights) for one, _ in judged])
 
 
 def main(data: Path, write: bool) -> None:

@@ -12,7 +12,7 @@ from search.ranking.fusion import best_first
 from search.ranking.similarity import Calibration, evidence, similarity
 
 # The shares of off-topic questions that may reach the default threshold, and its floor.
-OFF_TOPIC_ABOVE = {70: 0.015, 30: 0.16}
+OFF_TOPIC_ABOVE = {70: 0.015, 30: 0.125}
 
 
 def fit_similarity(observations: Sequence[Observation]) -> Calibration:
@@ -49,12 +49,15 @@ def _similarity_weights(observations: Sequence[Observation], with_vector: bool) 
 
 
 def fit_scale(default: Sequence[Observation], other: Sequence[Observation]) -> tuple[float, float]:
-    """Map another model's cosines so that its best hits, on and off topic, land where the default's do."""
+    """Map another model's cosines so that its best hits land where the default's do.
+
+    The anchors are the off-topic questions near the floor, and the middle of the answerable ones.
+    """
 
     def anchors(observations: Sequence[Observation]) -> list[float]:
         return [
-            float(np.mean([seen.found.cosine.max() for seen in observations if seen.kind == kind]))
-            for kind in ("off_topic", "answerable")
+            float(np.quantile([seen.found.cosine.max() for seen in observations if seen.kind == kind], level))
+            for kind, level in (("off_topic", 1 - OFF_TOPIC_ABOVE[30]), ("answerable", 0.5))
         ]
 
     scale, shift = np.polyfit(anchors(other), anchors(default), 1)
