@@ -13,9 +13,9 @@ def create_missing_schedules(**signal_arguments: Any) -> None:
     """Add the jobs of ATLAS_SCHEDULES. Those that exist keep what an operator made of them."""
     if PeriodicTask._meta.db_table not in connection.introspection.table_names():
         return
-    existing = set(PeriodicTask.objects.values_list("name", flat=True))
+    existing = dict(PeriodicTask.objects.values_list("name", "task"))
     for name, job in settings.ATLAS_SCHEDULES.items():
-        if name not in existing:
+        if name not in existing and job["task"] not in existing.values():
             PeriodicTask.objects.create(name=name, task=job["task"], **_timing(job))
 
 

@@ -84,6 +84,7 @@ def test_every_default_schedule_names_a_real_task():
 def test_an_operators_change_to_a_schedule_survives_the_next_start(db):
     create_missing_schedules()
     PeriodicTask.objects.update(enabled=False)
+    PeriodicTask.objects.filter(task="atlas.tasks.heartbeat").update(name="My own name")
     create_missing_schedules()
     assert PeriodicTask.objects.count() == len(settings.ATLAS_SCHEDULES)
     assert not PeriodicTask.objects.filter(enabled=True).exists()
