@@ -51,10 +51,18 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:300]
 
 
+def choose_download_folder(out: Path) -> None:
+    """A service account often has no home folder to keep the hub's usual cache in."""
+    is_chosen = "HF_HOME" in os.environ or "XDG_CACHE_HOME" in os.environ
+    if not is_chosen and not os.access(os.environ.get("HOME", ""), os.W_OK):
+        os.environ["HF_HOME"] = str(out.parent / "downloads")
+
+
 def main(kind: str, name: str, out: str, device: str) -> int:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    choose_download_folder(Path(out))
     try:
         source = locate(name)
         from atlas.inference.export import export_model

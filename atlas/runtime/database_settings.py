@@ -44,5 +44,10 @@ def _with_defaults(database: dict[str, Any]) -> dict[str, Any]:
         # These cursors outlive a transaction, which PgBouncer's transaction mode does not allow.
         "DISABLE_SERVER_SIDE_CURSORS": True,
         **database,
-        "OPTIONS": {"connect_timeout": 3, "application_name": "atlas", **database.get("OPTIONS", {})},
+        "OPTIONS": {
+            "connect_timeout": 3,
+            "tcp_user_timeout": 15_000,
+            "application_name": "atlas",
+            **database.get("OPTIONS", {}),
+        },
     }

@@ -42,7 +42,7 @@ def test_the_first_run_prints_a_curl_line_that_finds_the_manual(atlas):
     [line] = [line for line in atlas.first_output.splitlines() if line.strip().startswith("curl ")]
     reply = json.loads(subprocess.run(line, shell=True, capture_output=True, check=True).stdout)
     assert reply["outcome"] == "found"
-    assert "atlas backup" in reply["context"]
+    assert "docs/backups.md" in reply["context"]
 
 
 def test_the_printed_password_signs_in_to_the_admin(atlas):
