@@ -6,9 +6,6 @@ from typing import Any
 
 from django.conf import settings as _settings
 
-from atlas.runtime.processes import quieten_collector
-
-quieten_collector()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
 
 wsgi_app = "atlas.wsgi:application"

@@ -7,13 +7,14 @@ from django.conf import settings
 from atlas.runtime.processes import python_module
 from atlas.runtime.supervisor import Service
 
+LAUNCHER = "atlas.runtime.launch"
 # Searches come first when they compete with indexing for a core.
 BACKGROUND_NICENESS = 10
 
 
 def web_service(listener: socket.socket) -> Service:
     options = ["-c", "python:atlas.runtime.gunicorn_config", "--bind", f"fd://{listener.fileno()}"]
-    return Service("web", python_module("gunicorn", *options), sockets=[listener.fileno()])
+    return Service("web", python_module(LAUNCHER, "gunicorn", *options), sockets=[listener.fileno()])
 
 
 def worker_service() -> Service:
@@ -26,5 +27,5 @@ def beat_service() -> Service:
 
 
 def _celery(program: str, *options: str) -> Service:
-    command = python_module("atlas.runtime.jobs", "--quiet", "--app=atlas.celery", program, *options)
+    command = python_module(LAUNCHER, "celery", "--quiet", "--app=atlas.celery", program, *options)
     return Service(program, command, niceness=BACKGROUND_NICENESS)

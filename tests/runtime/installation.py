@@ -49,7 +49,7 @@ class Installation:
         with self._log.open("w") as log:
             command = python_module("atlas", "serve", *arguments)
             self.server = subprocess.Popen(
-                command, env=self.environment | environment, stdout=log, stderr=log
+                command, env=self.environment | environment, cwd=self.home.parent, stdout=log, stderr=log
             )
         eventually(lambda: "is ready" in self.output or self.server.poll() is not None, 5 * PATIENCE_SECONDS)
         assert self.server.poll() is None, self.output

@@ -23,6 +23,8 @@ def atlas(tmp_path_factory):
     parent = tmp_path_factory.mktemp("private")
     parent.chmod(0o700)
     installation = Installation(parent / ("a long name " * 9 + "here") / "home", ATLAS_WEB_WORKERS="1")
+    # The server runs in this folder, and must not take a user's file for its own package.
+    (installation.home.parent / "search.py").write_text("raise SystemExit('the wrong module')")
     try:
         installation.start()
         installation.first_output = installation.output
