@@ -10,7 +10,9 @@ from typing import Any
 from django.db import connection
 from django.test.utils import setup_databases, teardown_databases
 
+from atlas import db
 from atlas.api.serializers import validate
+from atlas.celery import app
 from atlas.replies import Stopwatch
 from decisions.turn.flow import Retrieval, run_turn
 from decisions.turn.request import RetrieveSerializer, read_turn_request
@@ -34,6 +36,12 @@ def scratch_database() -> Iterator[None]:
         create_collection(COLLECTION)
         yield
     finally:
+        # The broker's connection would keep the database from being dropped.
+        app.close()
+        db.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"
+        )
         teardown_databases(databases, verbosity=0)
 
 
