@@ -266,3 +266,33 @@ def test_a_file_with_nothing_to_read_is_refused_with_the_cause(read, name):
     build, error, cause = REFUSED[name]
     with pytest.raises(error, match=cause):
         read(name, build())
+
+
+@pytest.mark.parametrize(
+    ("part", "shown"),
+    [
+        (
+            "<section id='pagination'><h3>Pagination</h3>Use a cursor</section>",
+            "### Pagination\n\nUse a cursor",
+        ),
+        ("<aside class='box warning'>Never open it hot</aside>", "Never open it hot"),
+        ("<header><h2>Descaling</h2></header>", "## Descaling"),
+        ("<p>Costs <del>10</del><ins>12</ins></p>", "Costs ~~10~~12"),
+    ],
+)
+def test_sections_boxes_and_corrections_inside_a_page_stay(one, part, shown):
+    assert one("a.html", f"<body><div><p>{LONG}</p>{part}</div>").text == f"{LONG}\n\n{shown}"
+
+
+def test_dotted_lines_are_dropped_only_as_a_table_of_contents(one):
+    contents = text_at(600, "Safety ........ 1") + text_at(580, "Data ........ 2")
+    data = text_at(600, "Pressure in bar ........ 16") + text_at(580, "Weight in kg ........ 35")
+    text = one("a.pdf", pdf(text_at(650, "Welcome") + contents, data)).text
+    assert "Safety" not in text
+    assert "Pressure in bar ........ 16" in text
+
+
+@pytest.mark.parametrize("written", ["2020-13-45", "!!timestamp soon"])
+def test_a_mistyped_date_leaves_the_front_matter_readable(one, written):
+    document = one("a.md", f"---\ntitle: Pump\nday: {written}\n---\nText")
+    assert (document.title, document.metadata) == ("Pump", {"day": written.split()[-1]})

@@ -86,6 +86,11 @@ class _Converter:
             self._inline.append(f" {node.attributes.get('alt') or ''} ")
         elif depth > _MAX_DEPTH:
             self._inline.append(node.text(separator=" "))
+        elif node.tag in ("del", "s", "strike") and node.text().strip():
+            # Unmarked, a price of 10 that was changed to 12 would read as 1012.
+            self._inline.append("~~")
+            self.write_children(node, depth)
+            self._inline.append("~~")
         else:
             # Without the mark, 10³ would read as 103.
             self._inline.append("^" if node.tag == "sup" and re.match(r"[-−]?\d", node.text()) else "")

@@ -29,6 +29,13 @@ class _FrontMatterLoader(yaml.SafeLoader):
         is_plain = re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?", node.value)
         return json.loads(node.value) if is_plain else node.value
 
+    def construct_time(self, node: Any) -> Any:
+        """One mistyped day must not cost the whole front matter."""
+        try:
+            return self.construct_yaml_timestamp(node)
+        except (ValueError, AttributeError):
+            return self.construct_scalar(node)
+
     def construct_flag(self, node: Any) -> Any:
         """YAML would turn the language code `no` into false."""
         return {"true": True, "false": False}.get(node.value.lower(), node.value)
@@ -37,6 +44,7 @@ class _FrontMatterLoader(yaml.SafeLoader):
 _FrontMatterLoader.add_constructor("tag:yaml.org,2002:int", _FrontMatterLoader.construct_number)
 _FrontMatterLoader.add_constructor("tag:yaml.org,2002:float", _FrontMatterLoader.construct_number)
 _FrontMatterLoader.add_constructor("tag:yaml.org,2002:bool", _FrontMatterLoader.construct_flag)
+_FrontMatterLoader.add_constructor("tag:yaml.org,2002:timestamp", _FrontMatterLoader.construct_time)
 
 
 def read_markdown(text: str) -> Article:

@@ -17,6 +17,10 @@ _FURNITURE_NAME = re.compile(
     r"(?:\s|$)",
     re.IGNORECASE,
 )
+_CALL_OUT_NAME = re.compile(
+    r"\b(?:note|tip|hint|warning|caution|danger|important|admonition|alert|call-?out|(?:doc-)?footnotes?)\b",
+    re.IGNORECASE,
+)
 _PERMALINK_SIGNS = {"#", "¶", "§", "🔗"}
 
 
@@ -44,22 +48,36 @@ def _main_element(body: LexborNode) -> LexborNode:
 
 def _is_furniture(node: LexborNode, page_size: int, *, in_main: bool) -> bool:
     attributes = node.attributes
+    is_outermost = node.parent is not None and node.parent.tag == "body"
     if re.search(r"display:\s*none", attributes.get("style") or ""):
         return _link_share(node) > 0.5
     if node.tag in ("header", "footer", "aside"):
         if in_main or node.css_matches(":is(article, section, blockquote, figure) > *"):
             return _link_share(node) > 0.5 and not node.css_first("h1, h2")
-        return not (node.tag == "header" and node.css_first("h1") and _link_share(node) < 0.5)
+        if node.tag == "aside":
+            return not _CALL_OUT_NAME.search(
+                f"{attributes.get('class') or ''} {attributes.get('role') or ''}"
+            )
+        titles = "h1" if is_outermost else "h1, h2, h3"
+        return not (node.tag == "header" and node.css_first(titles) and _link_share(node) < 0.5)
     if _FURNITURE_NAME.search(f"{attributes.get('class') or ''} {attributes.get('id') or ''}"):
         # A restaurant's menu and a wrapper named for its sidebar are content: mostly not links, and large.
-        return _link_share(node) > 0.5 or (_size(node) < page_size / 2 and not node.css_first("h1, h2"))
+        is_minor = _size(node) < page_size / 2 and not node.css_first("h1, h2")
+        return _link_share(node) > 0.5 or (is_minor and not _is_named_after_its_heading(node))
     # Older pages mark nothing, and put a list of links straight into the body.
-    is_outermost = node.parent is not None and node.parent.tag == "body"
     return (
         is_outermost
         and len(node.css("a[href]")) > 2
         and _link_share(node) > 0.9
         and _size(node) < page_size / 2
+    )
+
+
+def _is_named_after_its_heading(node: LexborNode) -> bool:
+    """Generators give the section "Pagination" the id `pagination`."""
+    heading, name = node.css_first("h3, h4, h5, h6"), node.attributes.get("id") or ""
+    return heading is not None and re.findall(r"[a-z]+", heading.text().lower()) == re.findall(
+        r"[a-z]+", name.lower()
     )
 
 

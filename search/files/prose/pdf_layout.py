@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import itemgetter
+from typing import Any
 
 from search.files.prose.article import MarkdownWriter, one_line
 
@@ -14,7 +15,7 @@ _MARGIN = 0.12
 _HEADING_SCALE = 1.15
 _PARAGRAPH_GAP = 1.55
 _MAX_HEADING_CHARS = 150
-_CONTENTS_LINE = re.compile(r"(?:[.·] ?){5}\s*[\divxlc]+(?:, \d+)*$")
+_CONTENTS_LINE = re.compile(r"(?:[.·] ?){5}\s*([\divxlc]+)(?:, \d+)*$")
 _BULLET = re.compile(r"([•◦▪●■–*\uf0b7-]|\d{1,2}[.)])\s+")
 # PDFium joins the halves of a word that was split over two lines, and leaves this mark for the hyphen.
 _SPLIT_WORD = re.compile(r"(?<!\w)(\w*)[\x02\ufffe](\w*)")
@@ -91,9 +92,22 @@ def _drop_furniture(pages: Sequence[Page], body_size: float) -> None:
     repeats = Counter(form for _, forms in candidates for form in forms)
     running = {id(line) for line, forms in candidates if any(repeats[form] >= 3 for form in forms)}
     for page in pages:
-        page.lines = [
-            line for line in page.lines if id(line) not in running and not _CONTENTS_LINE.search(line.text)
-        ]
+        unwanted = running.union(map(id, _contents_entries(page, len(pages))))
+        page.lines = [line for line in page.lines if id(line) not in unwanted]
+
+
+def _contents_entries(page: Page, page_count: int) -> list[Line]:
+    """Price lists and data sheets have dotted lines too, but their figures are not page numbers in order."""
+    entries = [(line, found[1]) for line in page.lines if (found := _CONTENTS_LINE.search(line.text))]
+    numbers = [int(number[:9]) for _, number in entries if number.isdecimal()]
+    initials = [_letters(line.text)[:1] for line, _ in entries]
+    # A table of contents is sorted by page, and an index by term.
+    is_sorted = _mostly_ascends(numbers) or _mostly_ascends(initials)
+    return [line for line, _ in entries] if is_sorted and max(numbers, default=0) <= page_count else []
+
+
+def _mostly_ascends(values: Sequence[Any]) -> bool:
+    return sum(later < earlier for earlier, later in pairwise(values)) <= len(values) // 8
 
 
 def _lines_in_margins(page: Page) -> list[Line]:
