@@ -17,6 +17,8 @@ DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 200
 _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+# How exports keep a spreadsheet from dropping leading zeros.
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'(0\d+)""")
 
 # The default of 128 KB is less than one long article.
 csv.field_size_limit(2**31 - 1)
@@ -42,12 +44,25 @@ def without_fence(text: str) -> str:
 
 def _parse(text: str, delimiter: str) -> list[GridRow]:
     with suppress(UnreadableFile):
-        return list(_rows(text, delimiter, strict=True))
+        rows = list(_rows(text, delimiter, strict=True))
+        if delimiter != "\t" or not _joins_whole_rows(text, rows):
+            return rows
     if delimiter == "\t":
         # Databases write TSV with no quoting, so a quotation mark there is only text.
         return list(_rows(text, delimiter, quoted=False))
     padded_quote = rf'(?<=[^"]") +(?={re.escape(delimiter)}|$)'
     return list(_rows(re.sub(padded_quote, "", text, flags=re.MULTILINE), delimiter, strict=True))
+
+
+def _joins_whole_rows(text: str, rows: list[GridRow]) -> bool:
+    """Whether two stray quotation marks made one cell of lines that each have all their tabs."""
+    tabs = [line.count("\t") for line in text.split("\n") if line]
+    return len(set(tabs)) == 1 and tabs[0] > 0 and len(tabs) > sum(bool(cells) for _, cells in rows)
+
+
+def _unwrapped(cell: str) -> str:
+    wrapped = _KEPT_AS_TEXT.fullmatch(cell) if cell.startswith(("=", "'")) else None
+    return (wrapped[1] or wrapped[2] or "") if wrapped else cell
 
 
 def _rows(text: str, delimiter: str, *, strict: bool = False, quoted: bool = True) -> Iterator[GridRow]:
@@ -61,7 +76,7 @@ def _rows(text: str, delimiter: str, *, strict: bool = False, quoted: bool = Tru
     line = 1
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
+            yield line, [_unwrapped(cell.strip()) for cell in cells]
             line = reader.line_num + 1
     except csv.Error:
         raise UnreadableFile(

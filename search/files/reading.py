@@ -1,5 +1,6 @@
 """Reads a file of any supported format into the documents that it holds."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any
 from rest_framework.serializers import ValidationError
 
 from atlas.api.serializers import invalid_input
+from atlas.errors import AtlasError
 from atlas.replies import Notice
 from atlas.text import count_of
 from search.files.archives import gunzip
@@ -26,9 +28,12 @@ from search.files.rows.json_records import read_json
 from search.files.rows.records import EXPECTED_NAMES, Columns, Record, table_records
 from search.ingest.documents import NewDocument
 from search.ingest.serializers import MAX_TITLE_CHARS, DocumentSerializer
+from search.models.documents import MAX_ID_LENGTH
 
+logger = logging.getLogger(__name__)
 # Raise this when a reader's output changes, so that files which are skipped as unchanged are read again.
 READER_VERSION = 1
+_TEXT_FORMATS = ("text", "markdown", "html")
 _STARTS_AS_HTML = re.compile(
     r"<(p|div|h[1-6]|ul|ol|table|section|article)[ >].*</\w+>", re.DOTALL | re.IGNORECASE
 )
@@ -53,6 +58,21 @@ class FileContent:
 
 def read_file(name: str, data: bytes, labels: FileLabels, options: ReadOptions) -> FileContent:
     """Raises `UnreadableFile` with the cause. A file never gives an empty document, or none."""
+    if len(labels.id) > MAX_ID_LENGTH:
+        raise UnreadableFile(
+            f"The file's id is longer than {MAX_ID_LENGTH} characters. Give it a shorter one."
+        )
+    try:
+        return _read_content(name, data, labels, options)
+    except AtlasError:
+        raise
+    except Exception as error:
+        # A parser that trips over one file must not stop the files after it.
+        logger.exception("A reader failed on %s.", name)
+        raise UnreadableFile(f"The reader failed with {type(error).__name__}: {str(error)[:200]}") from error
+
+
+def _read_content(name: str, data: bytes, labels: FileLabels, options: ReadOptions) -> FileContent:
     if data.startswith(b"\x1f\x8b"):
         data = gunzip(data)
     if not data.strip():
@@ -123,13 +143,16 @@ def _row_documents(
     serializer = DocumentSerializer()
     documents, blank = [], []
     places: dict[str, str] = {}
+    # A column that also holds `pdf` or `paperback` describes the things listed, and not how their text is written.
+    declares_format = all(record.metadata.get("format", "text") in _TEXT_FORMATS for record in records)
     for record in records:
         name = (
             record.id
             if record.id and not options.qualify_ids
             else f"{labels.id}#{record.id or record.serial}"
         )
-        document = _checked(serializer, {"id": name, **_row_fields(record, labels)}, f"On {record.place}, ")
+        fields = _row_fields(record, labels, declares_format=declares_format)
+        document = _checked(serializer, {"id": name, **fields}, f"On {record.place}, ")
         if not document.text.strip() and not record.title:
             blank.append(record.place)
         elif name in places:
@@ -148,17 +171,16 @@ def _row_documents(
     return documents
 
 
-def _row_fields(record: Record, labels: FileLabels) -> dict[str, Any]:
+def _row_fields(record: Record, labels: FileLabels, *, declares_format: bool) -> dict[str, Any]:
     metadata = dict(record.metadata)
+    declared = metadata.pop("format", None) if declares_format else None
     # A record in the shape that the documents route takes keeps that meaning.
     if isinstance(metadata.get("metadata"), dict):
         metadata |= metadata.pop("metadata")
-    is_declared = metadata.get("format") in ("text", "markdown", "html")
-    format = metadata.pop("format") if is_declared else "html" if _STARTS_AS_HTML.match(record.text) else None
     return {
         "title": record.title[:MAX_TITLE_CHARS] or labels.title,
         "text": record.text,
-        "format": format,
+        "format": declared or ("html" if _STARTS_AS_HTML.match(record.text) else None),
         "url": record.url or labels.url,
         "metadata": {**metadata, **labels.metadata},
     }

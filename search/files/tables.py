@@ -115,9 +115,23 @@ def _find_header(rows: Sequence[GridRow], expected: set[str]) -> int:
                 start = at
     line, header = rows[start][0], filled[start]
     has_sentence = any(re.search(r"\w+ \w+ .*\w\.$|.{150}", str(cell)) for cell in header)
-    if not known[start] and (_is_figure(header[0]) or has_sentence):
+    is_like_data = _is_figure(header[0]) or has_sentence or _is_like_rows_below(rows[start : start + 5])
+    if not known[start] and is_like_data:
         raise MissingHeader(f"Line {line} looks like data, not like column names. Add a header row above it.")
     return start
+
+
+def _is_like_rows_below(rows: Sequence[GridRow]) -> bool:
+    """Whether a column holds codes of one pattern, questions or addresses, in the first row as in the rest."""
+
+    def pattern(cell: str) -> str:
+        if cell.endswith("?") or cell.startswith(("http://", "https://")):
+            return "?" if cell.endswith("?") else "http"
+        return "" if _is_figure(cell) or not re.search(r"\d", cell) else re.sub(r"\d+", "0", cell)
+
+    columns = zip(*(cells for _, cells in rows), strict=False)
+    patterns = ({pattern(cell) if isinstance(cell, str) else "" for cell in column} for column in columns)
+    return len(rows) > 1 and any(len(found) == 1 and "" not in found for found in patterns)
 
 
 def _heads_data(rows: Sequence[list[Any]]) -> bool:

@@ -185,3 +185,75 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(read):
 def test_rows_that_cannot_be_stored_are_named(read, name, content, cause):
     with pytest.raises(UnreadableFile, match=cause):
         read(name, content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"id": {"0": "a", "1": "b"}, "text": {"0": "one", "1": "two"}}',
+        '{"id": ["a", "b"], "text": ["one", "two"]}',
+        '{"columns": ["id", "text"], "data": [["a", "one"], ["b", "two"]]}',
+        '{"total": 2, "data": {"items": [{"id": "a", "text": "one"}, {"id": "b", "text": "two"}]}}',
+        '{"id": "set", "faqs": [{"id": "a", "text": "one"}, {"id": "b", "text": "two"}]}',
+        '{"id": "a", "text": "one"}\n{"id": "b", "content": "two"}',
+    ],
+)
+def test_frames_nested_wrappers_and_mixed_names_give_one_document_a_row(read, text):
+    assert [(one.id, one.text) for one in read("a.json", text).documents] == [("a", "one"), ("b", "two")]
+
+
+def test_a_single_record_is_not_taken_for_a_wrapper_of_its_parts(read):
+    prose = "Descale the kettle monthly. " * 10
+    record = {"id": "k", "title": "Kettle", "authors": [{"name": "Ana"}], "sections": [{"text": prose}]}
+    [document] = read("a.json", json.dumps(record)).documents
+    assert (document.id, document.title, document.metadata) == ("k", "Kettle", {"authors": [{"name": "Ana"}]})
+    assert prose.strip() in document.text
+
+
+def test_two_spellings_of_a_key_in_one_record_are_both_kept(read):
+    [document] = read("a.json", '{"id": 5, "_id": "65a", "text": "one"}').documents
+    assert (document.id, document.metadata) == ("5", {"_id": "65a"})
+
+
+def test_a_line_that_is_cut_short_is_named(read):
+    with pytest.raises(UnreadableFile, match="from line 2 on"):
+        read("a.jsonl", '{"text": "a"}\n{"text":\n{"text": "c"}\n')
+
+
+def test_a_format_column_that_describes_the_listed_things_is_metadata(read):
+    first, _ = read("a.csv", "text,format\nUse <b> for bold,html\nA report,pdf\n").documents
+    assert (first.text, first.metadata) == ("Use <b> for bold", {"format": "html"})
+
+
+def test_a_question_beside_a_title_is_searched(read):
+    [document] = read("a.csv", "title,question,answer\nKettle,How do I descale?,With acid\n").documents
+    assert (document.title, document.text) == ("Kettle", "How do I descale?\n\nWith acid")
+
+
+def test_a_qualified_name_is_the_title_and_stays_filterable(read):
+    [document] = read("a.csv", "Product_Name,Description\nKettle,Boils water\n").documents
+    assert (document.title, document.metadata) == ("Kettle", {"product_name": "Kettle"})
+
+
+def test_json_in_a_column_becomes_lists_and_metadata(read):
+    [document] = read("a.tsv", 'text\ttags\tmetadata\nhot\t["x", "y"]\t{"site": "south"}\n').documents
+    assert document.metadata == {"tags": ["x", "y"], "site": "south"}
+
+
+def test_ids_that_were_wrapped_to_keep_their_zeros_are_unwrapped(read):
+    documents = read("a.csv", 'id,text\n="007",a\n"=""008""",b\n\'009,c\n').documents
+    assert [one.id for one in documents] == ["007", "008", "009"]
+
+
+@pytest.mark.parametrize(
+    "text", ["k1,Kettle,Descale it\nk2,Pump,Oil it\n", "How do I descale?,With acid\nWhen?,Monthly\n"]
+)
+def test_a_first_row_that_is_like_the_others_is_no_header(read, text):
+    with pytest.raises(UnreadableFile, match="Add a header"):
+        read("a.csv", text)
+
+
+def test_stray_quotation_marks_in_tsv_do_not_join_rows(read):
+    stray = read("a.tsv", 'id\ttext\n1\t"Open quote\n2\tA pipe of 5"\n').documents
+    assert [one.text for one in stray] == ['"Open quote', 'A pipe of 5"']
+    assert read("a.tsv", 'id\ttext\n1\t"Two\nlines"\n').documents[0].text == "Two\nlines"

@@ -12,7 +12,7 @@ from search.files.decoding import tidy_text
 from search.files.delimited import without_fence
 from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
 from search.files.options import ReadOptions
-from search.files.rows.records import EXPECTED_NAMES, TEXT_NAMES
+from search.files.rows.records import EXPECTED_NAMES, ID_NAMES, TEXT_NAMES
 from search.files.tables import MAX_COLUMNS, Row, Table, column_key, find_column
 
 _LIST_NAMES = ("documents", "data", "items", "records", "results", "rows", "entries", "articles")
@@ -26,16 +26,17 @@ def read_json(text: str, options: ReadOptions) -> Table:
     known = {column_key(name) for name in (*EXPECTED_NAMES, *options.named_columns)}
     spellings: dict[str, str] = {}
 
-    def spelt(name: str) -> str:
-        """Records that spell `title` in different ways still share one column."""
-        return spellings.setdefault(column_key(name), name) if column_key(name) in known else name
+    def spelt(name: str, fields: dict[str, Any]) -> str:
+        """Records that spell `title` in different ways share one column, but `_id` beside `id` keeps its own."""
+        first = spellings.setdefault(column_key(name), name) if column_key(name) in known else name
+        return name if first in fields else first
 
     rows = []
     for number, value in enumerate(values, start=1):
         if not isinstance(value, dict | str):
             raise UnreadableFile(f"Record {number} is neither an object nor a string.")
         fields = value if isinstance(value, dict) else {"text": value}
-        rows.append(Row(number, {spelt(name): _tidy(inner) for name, inner in fields.items()}))
+        rows.append(Row(number, {spelt(name, fields): _tidy(inner) for name, inner in fields.items()}))
     columns = list(dict.fromkeys(name for row in rows for name in row.cells))
     if not columns:
         raise EmptyFile("The JSON holds no records.")
@@ -55,7 +56,10 @@ def _values(text: str) -> Iterator[Any]:
         try:
             value, position = decoder.raw_decode(text, gap.end())
         except ValueError as error:
-            raise UnreadableFile(f"This is not valid JSON. {error}.") from None
+            # A line that is cut short is noticed only on a later one.
+            line = text.count("\n", 0, gap.end()) + 1
+            where = f" from line {line} on" if position else ""
+            raise UnreadableFile(f"This is not valid JSON{where}. {error}.") from None
         except RecursionError:
             raise too_deep from None
         if nests_deeper_than(value, MAX_NESTING):
@@ -68,16 +72,21 @@ def _finite(literal: str) -> float | None:
 
 
 def _records_in(value: Any, options: ReadOptions) -> list[Any]:
-    """A list, an object that wraps one, an object of records by id, or a single record."""
+    """A list, an object that wraps one, an object of records by id or of columns, or a single record."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     text_key = find_column(list(value), options.text_columns or TEXT_NAMES)
-    wrapper = find_column([name for name in value if isinstance(value[name], list)], _LIST_NAMES)
+    if frame := _frame_rows(value, text_key):
+        return frame
+    wrapper = find_column([name for name, inner in value.items() if _wraps_records(inner)], _LIST_NAMES)
     if wrapper and (not text_key or column_key(text_key) == "description"):
-        return value[wrapper]
+        return _records_in(value[wrapper], options)
     if text_key and not _is_records(value[text_key]):
         return [value]
     lists = [name for name, inner in value.items() if _is_records(inner)]
+    # Lists without ids, such as sections or authors, are parts of the record that has one.
+    if _has_id(value, options) and not any(_has_id(value[name][0], options) for name in lists):
+        return [value]
     if len(lists) > 1:
         raise AmbiguousFile(
             f"The JSON holds several lists of records ({', '.join(lists[:5])}). Save each as a file."
@@ -89,6 +98,33 @@ def _records_in(value: Any, options: ReadOptions) -> list[Any]:
             return _records_in(value[wrapper], options)
         return [{"id": name, **inner} for name, inner in value.items()]
     return [value]
+
+
+def _frame_rows(value: dict[str, Any], text_key: str | None) -> list[dict[str, Any]]:
+    """The rows of a table that was saved by column, as data frames are. Empty for anything else."""
+    names, rows = value.get("columns"), value.get("data")
+    if isinstance(names, list) and isinstance(rows, list):
+        fitting = (row for row in rows if isinstance(row, list) and len(row) == len(names))
+        records = [dict(zip(map(str, names), row, strict=True)) for row in fitting]
+        return records if len(records) == len(rows) else []
+    texts = value[text_key] if text_key and len(value) > 1 else None
+    if isinstance(texts, dict) and all(
+        isinstance(cells, dict) and cells.keys() == texts.keys() for cells in value.values()
+    ):
+        return [{name: cells[index] for name, cells in value.items()} for index in texts]
+    if isinstance(texts, list) and all(
+        isinstance(cells, list) and len(cells) == len(texts) for cells in value.values()
+    ):
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    return []
+
+
+def _wraps_records(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and any(map(_is_records, value.values())))
+
+
+def _has_id(record: dict[str, Any], options: ReadOptions) -> bool:
+    return bool(find_column(list(record), [options.id_column] if options.id_column else ID_NAMES))
 
 
 def _is_records(value: Any) -> bool:

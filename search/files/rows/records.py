@@ -25,7 +25,10 @@ TITLE_NAMES = (
     "titre",
     "título",
     "frage",
+    "bezeichnung",
 )
+# `product name` is a title and `author name` is not, so such a column stays filterable as well.
+_QUALIFIED_TITLE = re.compile(r"[ _-](name|title)$|[a-z](Name|Title)$")
 TEXT_NAMES = ("text", "content", "body", "page content", "answer", "description", "contents", "passage")
 TEXT_NAMES_RARER = (
     "abstract",
@@ -74,9 +77,10 @@ class Columns:
 def table_records(table: Table, options: ReadOptions, *, typed: bool = False) -> tuple[list[Record], Columns]:
     """`typed` cells come from JSON and are kept as they are."""
     columns = _choose_columns(table, options)
-    others = [
-        name for name in table.columns if name not in (columns.id, columns.title, columns.url, *columns.text)
-    ]
+    used = {columns.id, columns.url, *columns.text}
+    if options.title_column or not _QUALIFIED_TITLE.search(columns.title or ""):
+        used.add(columns.title)
+    others = [name for name in table.columns if name not in used]
     if typed:
         values = [
             {name: row.cells[name] for name in others if row.cells.get(name) is not None}
@@ -123,16 +127,26 @@ def _choose_columns(table: Table, options: ReadOptions) -> Columns:
     ]
     id_column = take(options.id_column, ID_NAMES, plain) or take("", likely, unique)
     title = take(options.title_column, TITLE_NAMES, plain)
+    title = title or take(
+        "", [name for name in plain if _QUALIFIED_TITLE.search(name) and _is_unique(table, name)], plain
+    )
     url = take(options.url_column, URL_NAMES, plain)
     if options.text_columns:
         return Columns(id_column, title, [named[name] for name in options.text_columns], url)
-    known = take("", (*TEXT_NAMES, *TEXT_NAMES_RARER), free)
+    question = take("", ["question"], free)
+    known: list[str] = []
+    # Records from several sources each call their text something else.
+    for name in filter(None, (find_column(free, [one]) for one in (*TEXT_NAMES, *TEXT_NAMES_RARER))):
+        if not any(_cell(row, name) and _text(row, known) for row in table.rows):
+            known.append(name)
+            free.remove(name)
     prose = [name for name in free if _is_prose(table, name, _LONG_PROSE_CHARS if known else _PROSE_CHARS)]
     if prose and not known and not title:
         # Left as metadata, a column of short phrases beside the text could not be searched.
         phrases = (name for name in free if name not in prose and _is_prose(table, name, _PHRASE_CHARS))
         title = next((name for name in phrases if _is_unique(table, name)), None)
-    return Columns(id_column, title, [known, *prose] if known else prose, url)
+    texts = [*known, *prose]
+    return Columns(id_column, title, [question, *texts] if question and texts else texts, url)
 
 
 def _require(table: Table, name: str) -> str:
@@ -150,7 +164,11 @@ def _is_unique(table: Table, column: str) -> bool:
 
 
 def _is_prose(table: Table, column: str, length: int) -> bool:
-    texts = [cell for cell in _values(table, column) if isinstance(cell, str)]
+    cells = _values(table, column)
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    if not texts and all(isinstance(cell, list) and all(isinstance(x, dict) for x in cell) for cell in cells):
+        # A record's sections or messages.
+        texts, length = list(map(_describe, cells)), _LONG_PROSE_CHARS
     worded = [text for text in texts if " " in text or not text.isascii()]
     return bool(texts) and sum(map(len, worded)) >= length * len(texts)
 

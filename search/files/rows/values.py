@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
+from atlas.api.json import parse_json
+from atlas.errors import InvalidJSON
 from atlas.replies import Notice
 from search.files.errors import AmbiguousFile
 from search.files.options import ReadOptions
@@ -42,7 +44,7 @@ Cells = list[tuple[int, str]]
 
 
 def type_columns(table: Table, columns: Sequence[str], options: ReadOptions) -> list[dict[str, Any]]:
-    """Each row's filled cells in these columns, as numbers, booleans, ISO dates or text."""
+    """Each row's filled cells in these columns, as numbers, booleans, ISO dates, lists, objects or text."""
     written = {
         column: [
             (row.line, cell)
@@ -129,6 +131,8 @@ class _ColumnReader:
                 column, self._orders, _date, "date_order", "dmy" if "." in cells[0][1] else ""
             )
             return lambda cell: _date(cell, order)
+        if all(_is_json(cell) for _, cell in cells):
+            return parse_json
         self._check_for_strays(column)
         return None
 
@@ -187,6 +191,13 @@ class _ColumnReader:
 
 def _readings(cells: Cells, read: Callable[[str, str], Any], ways: Sequence[str]) -> list[str]:
     return [way for way in ways if all(read(cell, way) is not None for _, cell in cells)]
+
+
+def _is_json(cell: str) -> bool:
+    try:
+        return cell.startswith(("[", "{")) and parse_json(cell) is not None
+    except InvalidJSON:
+        return False
 
 
 def _number(cell: str, decimal: str) -> int | float | None:
