@@ -163,3 +163,22 @@ def test_a_mistyped_path_prunes_nothing(ingest, write, tmp_path):
     with pytest.raises(InvalidInput, match="No such file"):
         ingest(tmp_path / "docs", "--prune")
     assert texts() == {"a.txt": "a"}
+
+
+@pytest.mark.parametrize("later", [["1", "2", "3"], ["3", "4", "2"], ["4", "3", "2"]])
+def test_rows_may_shift_or_swap_between_the_pages_of_an_export(ingest, write, tmp_path, later):
+    for ids in (["2", "3", "4"], later):
+        for page, name in enumerate(ids):
+            write(f"page{page}.csv", f"id,text\n{name},row {name} on page {page}\n")
+        assert ingest(tmp_path)["failed"] == []
+    assert texts() == {name: f"row {name} on page {page}" for page, name in enumerate(later)}
+    assert ingest(tmp_path)["unchanged_files"] == 3
+
+
+def test_a_reader_that_crashes_fails_only_its_file(ingest, write, tmp_path, monkeypatch):
+    monkeypatch.setattr("search.files.reading.read_rst", lambda text: [][0])
+    write("a.rst", "one")
+    write("b.txt", "two")
+    report = ingest(tmp_path)
+    assert (report["status"], texts()) == (1, {"b.txt": "two"})
+    assert "IndexError" in report["failed"][0]["message"]

@@ -119,3 +119,22 @@ def test_a_collection_with_files_can_be_deleted(api, upload):
     upload(("a.csv", "text\none\ntwo\n"))
     assert api.delete("collections/notes").status_code == 204
     assert not FileDocument.objects.exists()
+
+
+def test_a_numbered_name_never_takes_that_of_another_file(upload):
+    reply = upload(("a", "one"), ("a", "two"), ("a (2)", "three")).json()
+    assert (reply["ids"], reply["created"]) == (["a", "a (3)", "a (2)"], 3)
+
+
+def test_a_table_whose_name_is_too_long_for_an_id_is_refused(upload):
+    response = upload(("folder/" * 80 + "a.csv", "id,text\n1,one\n"))
+    assert response.status_code == 400
+    assert "longer than 512" in response.json()["error"]["message"]
+
+
+def test_two_tenants_may_each_keep_a_table_of_one_name(api, upload, make_api):
+    north, south = (make_api(filters={"site": site}) for site in ("north", "south"))
+    upload(("a.csv", "id,text,site\n1,cold,north\n2,icy,north\n"), client=north)
+    upload(("a.csv", "id,text,site\n3,warm,south\n"), client=south)
+    assert upload(("a.csv", "id,text,site\n1,cold,north\n"), client=north).json()["deleted"] == 1
+    assert [one["id"] for one in api.get("collections/notes/documents").json()["results"]] == ["1", "3"]

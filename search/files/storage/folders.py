@@ -57,6 +57,8 @@ class FolderSync:
         self._known = dict(collection.files.values_list("file_id", "location"))
         self._intact = intact_files(collection)
         self._former_roots: set[Path] = set()
+        # Files that have changed and await their second try. Their stored claims no longer hold.
+        self._changing: set[str] = set()
         self._group: list[ReadFile] = []
         self._group_bytes = 0
 
@@ -65,10 +67,12 @@ class FolderSync:
         for error in found.unreachable:
             self.report.fail(clean_text(str(error.filename)), UnreadableFile(f"{error.strerror}."))
         ids = assign_ids(found.files, self._known, self._labels.id_prefix)
-        # A row that moved to another file is free only once the file that it left has been written.
+        # A row that moved to another file is free once the file that it left is known to have changed.
         postponed = [file for file in found.files if not self._take(file, ids[file.path], may_wait=True)]
         self._flush()
+        self._changing = {ids[file.path] for file in postponed}
         for file in postponed:
+            self._changing.discard(ids[file.path])
             self._take(file, ids[file.path], may_wait=False)
         self._flush()
 
@@ -128,7 +132,8 @@ class FolderSync:
         for other in self._group:
             if shared := ids.intersection(other.document_ids):
                 raise IdTaken.by(min(shared), other.id)
-        for claim in rival_claims(self._collection, file):
+        rewritten = self._changing.union(other.id for other in self._group)
+        for claim in rival_claims(self._collection, file).exclude(file__file_id__in=rewritten):
             # A file that was renamed takes its rows along.
             if not claim.file.location or not is_gone(claim.file.location):
                 raise IdTaken.by(claim.document_id, claim.file.file_id)

@@ -1,5 +1,6 @@
 """Stores files that were sent to the API or the admin."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -77,17 +78,16 @@ def store_uploads(
 
 def _with_distinct_ids(uploads: Sequence[Upload], report: Report) -> list[Upload]:
     """Browsers send no folder names, so two different files can arrive under one."""
-    seen: Counter[str] = Counter()
-    distinct = []
+    given = {upload.labels.id for upload in uploads}
+    distinct: dict[str, Upload] = {}
     for upload in uploads:
-        seen[name := upload.labels.id] += 1
-        if seen[name] > 1:
-            upload = replace(upload, labels=replace(upload.labels, id=f"{name} ({seen[name]})"))
-            report.warn(
-                upload.name, "id_changed", f"An earlier file has its id, so it is '{upload.labels.id}'."
-            )
-        distinct.append(upload)
-    return distinct
+        if upload.labels.id in distinct:
+            numbered = (f"{upload.labels.id} ({number})" for number in itertools.count(2))
+            name = next(one for one in numbered if one not in distinct and one not in given)
+            upload = replace(upload, labels=replace(upload.labels, id=name))
+            report.warn(upload.name, "id_changed", f"An earlier file has its id, so it is '{name}'.")
+        distinct[upload.labels.id] = upload
+    return list(distinct.values())
 
 
 def _check_rivals(collection: Collection, file: ReadFile, report: Report) -> Counter[str]:

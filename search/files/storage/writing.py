@@ -41,10 +41,14 @@ def fingerprint(data: bytes, labels: FileLabels, options: ReadOptions) -> str:
 
 def live_claims(collection: Collection) -> QuerySet[FileDocument]:
     """The claims on documents that are still as their file gave them."""
+    return FileDocument.objects.filter(_is_live(collection), collection=collection)
+
+
+def _is_live(collection: Collection) -> Exists:
     same = Document.objects.filter(
         collection=collection, external_id=OuterRef("document_id"), content_hash=OuterRef("content_hash")
     )
-    return FileDocument.objects.filter(Exists(same), collection=collection)
+    return Exists(same)
 
 
 def intact_files(collection: Collection) -> dict[str, SourceFile]:
@@ -79,7 +83,7 @@ def write_files(
             replies.append(upsert_documents(collection, batch, key=key, sync_id=sync_id))
             on_progress(len(batch))
         # The first write took the collection's lock, so no other file's claims can change from here on.
-        deleted = remove_files(collection, [file.id for file in files], keep=ids, key=key)
+        deleted = _delete_claimed(collection, [file.id for file in files], keep=ids, key=key)
         _record(collection, files)
     report.deleted += deleted
     for reply in replies:
@@ -96,28 +100,39 @@ def write_files(
 
 
 @transaction.atomic
-def remove_files(
-    collection: Collection, file_ids: Sequence[str], *, keep: Iterable[str] = (), key: ApiKey | None = None
-) -> int:
-    """Forget these files, delete their documents apart from `keep`, and return how many that was."""
-    claimed = live_claims(collection).filter(file__file_id__in=file_ids).values_list("document_id", flat=True)
-    stale = list(set(claimed).difference(keep))
-    deleted = delete_documents(collection, ids=stale, key=key) if stale else 0
+def remove_files(collection: Collection, file_ids: Sequence[str]) -> int:
+    """Forget these files, delete their documents, and return how many that was."""
+    deleted = _delete_claimed(collection, file_ids)
     collection.files.filter(file_id__in=file_ids).delete()
     return deleted
 
 
+def _delete_claimed(
+    collection: Collection, file_ids: Sequence[str], *, keep: Iterable[str] = (), key: ApiKey | None = None
+) -> int:
+    claimed = live_claims(collection).filter(file__file_id__in=file_ids).values_list("document_id", flat=True)
+    stale = list(set(claimed).difference(keep))
+    return delete_documents(collection, ids=stale, key=key) if stale else 0
+
+
 def _record(collection: Collection, files: Sequence[ReadFile]) -> None:
     rows = SourceFile.objects.bulk_create(
-        SourceFile(
-            collection=collection,
-            file_id=file.id,
-            location=file.location,
-            fingerprint=file.fingerprint,
-            document_count=len(file.content.documents),
-        )
-        for file in files
+        (
+            SourceFile(
+                collection=collection,
+                file_id=file.id,
+                location=file.location,
+                fingerprint=file.fingerprint,
+                document_count=len(file.content.documents),
+            )
+            for file in files
+        ),
+        update_conflicts=True,
+        update_fields=["location", "fingerprint", "document_count"],
+        unique_fields=["collection", "file_id"],
     )
+    # Live claims stay: those beyond a key's filters belong to another tenant's file of the same name.
+    FileDocument.objects.filter(~_is_live(collection), file__in=rows).delete()
     for row, file in zip(rows, files, strict=True):
         stored = collection.documents.filter(external_id__in=file.document_ids)
         FileDocument.objects.bulk_create(
