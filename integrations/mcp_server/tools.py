@@ -109,7 +109,9 @@ class Toolbox:
         }
 
     def fetch(self, arguments: Any) -> FetchResult:
-        params = validate(FetchSerializer, arguments)
+        # Models that must fill in every argument send an empty one for "none".
+        given = {name: value for name, value in (arguments or {}).items() if value != "" or name == "id"}
+        params = validate(FetchSerializer, given)
         document = self._find_document(params)
         start = params.get("offset", 0)
         if "chunk_id" in params and "offset" not in params:

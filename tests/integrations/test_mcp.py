@@ -40,7 +40,9 @@ def error_code(result):
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 def test_both_generations_of_client_can_search_and_fetch(over_http, api, mode):
-    tools, found, fetched = over_http(("search", DESCALE), ("fetch", {"id": "kettle"}), mode=mode)
+    tools, found, fetched = over_http(
+        ("search", DESCALE), ("fetch", {"id": "kettle", "chunk_id": ""}), mode=mode
+    )
     assert [(tool.name, tool.annotations.read_only_hint) for tool in tools] == [
         ("search", True),
         ("fetch", True),
