@@ -72,7 +72,14 @@ def test_secrets_and_data_are_for_their_owner_alone(atlas):
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in private} == {0}
 
 
-def test_no_serving_process_loads_torch(atlas):
+def test_the_worker_indexes_a_posted_document_and_no_process_loads_torch(atlas):
+    with atlas.client(atlas.key) as client:
+        client.post(
+            "/collections/demo/documents", json={"documents": [{"text": "Bees in winter."}]}
+        ).raise_for_status()
+        eventually(lambda: client.get("/collections/demo").json()["pending"] == 0)
+        assert client.get("/collections/demo").json()["failed"] == 0
+    assert "Traceback" not in atlas.output
     for service in (atlas.service("gunicorn"), atlas.service("worker")):
         for process in (service, *service.children()):
             assert not [mapped.path for mapped in process.memory_maps() if "libtorch" in mapped.path]
