@@ -1,6 +1,6 @@
 """Measure what each step adds and costs, with thresholds off and no LLM.
 
-python -m benchmarks.retrieval.quality DATA [steps left-out graph languages typos rerank]
+python -m benchmarks.retrieval.quality DATA [steps costs left-out graph languages typos rerank]
 """
 
 import itertools
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from string import ascii_lowercase
 from typing import Any
 
@@ -51,7 +51,7 @@ def tuned(part: str, values: dict[str, float]) -> Iterator[None]:
 
 def print_step(label: str, rows: list[Measures]) -> None:
     gains = [row["ndcg"] for row in rows]
-    print_row(label, *gains, fmean(gains), f"{fmean(row['p50_ms'] for row in rows):.1f} ms")
+    print_row(label, *gains, fmean(gains))
 
 
 def steps(data: Path) -> None:
@@ -66,6 +66,24 @@ def rerank(data: Path) -> None:
     benches = [open_set(data, name) for name in NDCG_SETS]
     for label, is_on in (("default, 50 questions a set", False), ("the same with rerank", True)):
         print_step(label, [measure(bench, sample(bench.questions, 50), rerank=is_on) for bench in benches])
+
+
+def costs(data: Path) -> None:
+    """Every step takes its turn on each question, so that a busy machine slows them alike."""
+    runs = {label: ("fast", options) for label, options in STEPS.items()}
+    runs |= {"default, quality preset": ("quality", {}), "default with rerank": ("fast", {"rerank": True})}
+    times: dict[str, list[float]] = {label: [] for label in runs}
+    for name in NDCG_SETS:
+        benches = {preset: open_set(data, name, preset) for preset in ("fast", "quality")}
+        for question in sample(benches["fast"].questions, 20):
+            for number, (label, (preset, options)) in enumerate(runs.items()):
+                # Trailing spaces change no result, but keep the query's vector out of the cache.
+                unseen = replace(question, text=question.text + " " * (number + 1))
+                times[label].append(measure(benches[preset], [unseen], **options)["p50_ms"])
+    for label, taken in times.items():
+        print_row(
+            label, f"{median(taken):.1f} ms", f"{median(taken) / median(times['hybrid']):.1f} times hybrid"
+        )
 
 
 def left_out(data: Path) -> None:
@@ -93,7 +111,7 @@ def graph(data: Path) -> None:
     benches.insert(0, replace(benches[0], questions=benches[0].questions[400:]))
     for label in ("hybrid", "auto: and self-correction (default)"):
         rows = [measure(bench, **STEPS[label]) for bench in benches]
-        print_row(f"Recall@5, {label}", *(row["recall_at_5"] for row in rows), f"{rows[0]['p50_ms']:.1f} ms")
+        print_row(f"Recall@5, {label}", *(row["recall_at_5"] for row in rows))
 
 
 def languages(data: Path) -> None:
@@ -127,7 +145,8 @@ def typos(data: Path) -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__.replace("_", "-"): part for part in (steps, left_out, graph, languages, typos, rerank)
+        part.__name__.replace("_", "-"): part
+        for part in (steps, costs, left_out, graph, languages, typos, rerank)
     }
     if len(sys.argv) < 2 or not parts.keys() >= set(sys.argv[2:]):
         sys.exit(__doc__)
