@@ -1,7 +1,7 @@
 """The data of the dashboard's charts."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -37,9 +37,12 @@ def time_charts(window: Window) -> dict[str, Any]:
     is_hourly = end - window.since <= 2 * DAY
     facts = [*(f"outcome:{name}" for name in OUTCOMES), "search", *_RATES]
     series = read_series(window, facts, "hour" if is_hourly else "day")
-    if window.since == BEGINNING:
-        window = replace(window, since=min(series, default=end))
-    edges = _edges(window.since, end, is_hourly)
+    since = window.since
+    if since == BEGINNING or end - since > MOST_PERIODS * DAY:
+        # A very long range would spend its periods on the years before any request, or after today.
+        since = min(series, default=min(end, timezone.now()))
+        end = max([min(end, timezone.now()), *series])
+    edges = _edges(max(since, end - MOST_PERIODS * DAY), end, is_hourly)
     periods = [series.get(start, Counter()) for start in edges[:-1]]
     local = [timezone.localtime(edge) for edge in edges]
     return {
@@ -66,6 +69,6 @@ def _edges(since: datetime, end: datetime, is_hourly: bool) -> list[datetime]:
     first = timezone.localtime(since).replace(minute=0, second=0, microsecond=0)
     # Local times add by the wall clock, which is right for days; hours must add in UTC.
     edges, step = ([first.astimezone(UTC)], HOUR) if is_hourly else ([first.replace(hour=0)], DAY)
-    while edges[-1] <= end and len(edges) <= MOST_PERIODS:
+    while edges[-1] <= end:
         edges.append(edges[-1] + step)
     return [edge.astimezone(UTC) for edge in edges]

@@ -44,9 +44,9 @@ class WindowForm(forms.Form):
 
     def clean(self) -> None:
         start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
-        for name, day in (("start", start), ("end", end)):
-            if day and not BEGINNING.year <= day.year < END.year:
-                self.add_error(name, f"Give a date from the year {BEGINNING.year} on.")
+        for name, moment in list(self.cleaned_data.items()):
+            if isinstance(moment, date) and not BEGINNING.year <= moment.year < END.year:
+                self.add_error(name, f"Give a date in the years {BEGINNING.year} to {END.year - 1}.")
         if start and end and end < start:
             self.add_error("end", "The last day is before the first.")
 

@@ -336,3 +336,14 @@ def test_the_demo_leaves_a_collection_of_its_name_alone(make_collection):
     call_command("demo", remove=True, stdout=io.StringIO())
 
     assert Collection.objects.get().documents.count() == 1
+
+
+@pytest.mark.parametrize("query", ["start=2001-01-01", "start=2001-01-01&end=2999-12-31"])
+def test_a_range_of_many_years_still_charts_todays_requests(decide, admin_client, query):
+    decide("Who founded Oban?")
+    charts = admin_client.get(f"/admin/?{query}").context["charts"]
+    assert [series["data"] for series in charts["traffic"]] == [[1]]
+
+
+def test_a_moment_at_the_end_of_time_is_left_out(page):
+    assert "was left out" in page("events/?until=9999-12-31T23:59:59-10:00").css_first("[role=alert]").text()
