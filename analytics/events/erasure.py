@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.contrib.admin.models import LogEntry
+from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 
 from analytics.events.access import visible_events
@@ -43,6 +45,10 @@ def _delete_within_limits(rows: Iterable[Pin | SavedQuestion], key: ApiKey | Non
         ids = [row.document_id] if isinstance(row, Pin) else row.expected_ids
         documents = visible_documents(row.collection, key).filter(external_id__in=ids)
         if not (key and key.filters) or row.question in queries or documents.exists():
+            # The admin's record of an edit names the row by its question.
+            LogEntry.objects.filter(
+                content_type=ContentType.objects.get_for_model(row), object_id=str(row.pk)
+            ).delete()
             row.delete()
             deleted += 1
     return deleted

@@ -173,3 +173,14 @@ def test_only_feedback_is_open_to_a_read_key(make_api, client):
     assert reader.delete("users/ada").status_code == 403
     assert client.get("/metrics").status_code == 401
     assert make_api(["admin"]).post("feedback", {}).status_code == 403
+
+
+def test_erasure_takes_the_admins_record_of_an_edited_pin(notes, api, page):
+    pin = notes.pins.create(question="quillwort care", document_id="pump", user="ada")
+    edited = {"collection": notes.pk, "question": pin.question, "document_id": "kettle", "user": "ada"}
+    page(f"/admin/search/pin/{pin.pk}/change/", edited)
+    assert tables_that_mention("quillwort") == {"search_pin", "django_admin_log"}
+
+    api.delete("users/ada")
+
+    assert tables_that_mention("quillwort") == set()
