@@ -257,3 +257,9 @@ def test_stray_quotation_marks_in_tsv_do_not_join_rows(read):
     stray = read("a.tsv", 'id\ttext\n1\t"Open quote\n2\tA pipe of 5"\n').documents
     assert [one.text for one in stray] == ['"Open quote', 'A pipe of 5"']
     assert read("a.tsv", 'id\ttext\n1\t"Two\nlines"\n').documents[0].text == "Two\nlines"
+
+
+def test_annotations_beside_a_text_stay_metadata(read):
+    spans = [{"label": "place name", "start": start} for start in range(20)]
+    [document] = read("a.json", json.dumps([{"text": "Oban", "spans": spans}])).documents
+    assert (document.text, document.metadata) == ("Oban", {"spans": spans})

@@ -145,7 +145,8 @@ def _choose_columns(table: Table, options: ReadOptions) -> Columns:
         # Left as metadata, a column of short phrases beside the text could not be searched.
         phrases = (name for name in free if name not in prose and _is_prose(table, name, _PHRASE_CHARS))
         title = next((name for name in phrases if _is_unique(table, name)), None)
-    texts = [*known, *prose]
+    parts = [] if known else [name for name in free if _holds_parts(table, name)]
+    texts = [*known, *prose, *parts]
     return Columns(id_column, title, [question, *texts] if question and texts else texts, url)
 
 
@@ -164,13 +165,17 @@ def _is_unique(table: Table, column: str) -> bool:
 
 
 def _is_prose(table: Table, column: str, length: int) -> bool:
-    cells = _values(table, column)
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    if not texts and all(isinstance(cell, list) and all(isinstance(x, dict) for x in cell) for cell in cells):
-        # A record's sections or messages.
-        texts, length = list(map(_describe, cells)), _LONG_PROSE_CHARS
+    texts = [cell for cell in _values(table, column) if isinstance(cell, str)]
     worded = [text for text in texts if " " in text or not text.isascii()]
     return bool(texts) and sum(map(len, worded)) >= length * len(texts)
+
+
+def _holds_parts(table: Table, column: str) -> bool:
+    """Whether the cells are long lists of objects, such as a record's sections or messages."""
+    cells = _values(table, column)
+    return all(
+        isinstance(cell, list) and all(isinstance(part, dict) for part in cell) for cell in cells
+    ) and (sum(len(_describe(cell)) for cell in cells) >= _LONG_PROSE_CHARS * len(cells))
 
 
 def _cell(row: Row, column: str | None) -> str:
