@@ -21,8 +21,8 @@ class Marker(models.Model):
 
     @classmethod
     def touch(cls, name: str) -> None:
-        cls.objects.bulk_create(
-            [cls(name=name)], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
+        Marker.objects.bulk_create(
+            [Marker(name=name)], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
         )
 
     @classmethod
