@@ -159,7 +159,9 @@ def test_a_hub_lifts_nothing_and_statements_do_not_grow_with_k(make_collection, 
 
 def test_an_entity_that_much_of_a_small_collection_mentions_leads_nowhere(make_collection, ask):
     pages = [f"Page {number} explains how Lumen starts." for number in range(8)]
-    make_collection([*pages, "Today Lumen needs Postgres.", "Tune Postgres with care.", "How to back up Lumen."])
+    make_collection(
+        [*pages, "Today Lumen needs Postgres.", "Tune Postgres with care.", "How to back up Lumen."]
+    )
 
     reply = ask("What backs up Lumen?")
 
