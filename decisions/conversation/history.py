@@ -9,10 +9,12 @@ from typing import Any
 from atlas.errors import InvalidInput, suggest
 from atlas.llm import Image
 from atlas.text import clean_text
+from decisions.conversation.words import has_substance
 
 MAX_MESSAGES = 10_000
 # Only the first exchange and the latest ones are read, so a long history costs no more than a short one.
 RECENT_EXCHANGES = 10
+_OPENING_EXCHANGES = 4
 
 _SPEAKERS = {
     "user": "user",
@@ -74,7 +76,10 @@ def read_history(history: Any) -> tuple[Exchange, ...]:
             _add_entry(drafts, entry)
         except ValueError as error:
             raise InvalidInput.in_field(f"history.{index}", str(error)) from None
-    kept = drafts[:1] + drafts[1:][-RECENT_EXCHANGES:]
+    older, recent = drafts[:-RECENT_EXCHANGES], drafts[-RECENT_EXCHANGES:]
+    # The exchange that sets the subject may come after a welcome or a greeting.
+    openers = (draft for draft in older[:_OPENING_EXCHANGES] if any(map(has_substance, draft.user)))
+    kept = [next(openers, older[0]), *recent] if older else recent
     return tuple(exchange for draft in kept if (exchange := draft.finish()) != Exchange())
 
 
@@ -85,7 +90,7 @@ def _add_entry(drafts: list[_Draft], entry: Any) -> None:
         role = entry["role"]
         if not isinstance(role, str) or role not in _SPEAKERS:
             raise ValueError(f"Unknown role. {suggest(str(role), _SPEAKERS)}")
-        speaker, content = _SPEAKERS[role], entry.get("content")
+        speaker, content = _SPEAKERS[role], entry.get("content", entry.get("parts"))
         if speaker == "user" and _is_tool_result(content):
             speaker = "tool"
     elif "assistant" in entry and "user" not in entry:

@@ -26,6 +26,7 @@ FOREIGN_WORDS = lexicon.word_set("""
 """)
 _SHARED_WITH_ENGLISH = lexicon.word_set("a i in was will an am me no do so to also on is of we her as die")
 _ENGLISH = (lexicon.NO_CONTENT | lexicon.PLEASANTRIES | lexicon.IMPERATIVES) - _SHARED_WITH_ENGLISH
+_FOREIGN_AND = re.compile(r"\W*(?:und|et) ", re.IGNORECASE)
 _ACRONYM = re.compile(r"\b[A-Z]{2,4}\b")
 # The model's vocabulary is English, so it cuts other languages into many more pieces.
 _FOREIGN_PIECES_PER_WORD = 2.2
@@ -46,6 +47,8 @@ def is_foreign(text: str) -> bool:
             foreign += 1
         elif not word.isascii():
             foreign += 0.75
+    # A fragment such as "Und in die Schweiz?" has little else to go by.
+    foreign += bool(_FOREIGN_AND.match(text))
     # An English request may quote foreign text at length: "translate 'je ne sais pas'".
     return foreign > 2 * english and not _opens_in_english(text)
 

@@ -1,5 +1,6 @@
 """Noun phrases, read from part-of-speech tags."""
 
+import re
 from dataclasses import dataclass
 
 from decisions.conversation import lexicon
@@ -11,6 +12,7 @@ _NAME_LINKS = {"of", "the", "&", "de", "von", "van"}
 _NEVER_NOUNS = lexicon.NO_CONTENT | lexicon.word_set(
     "hi hello hey thanks ok okay today tomorrow yesterday wow"
 )
+_IS_THAT = re.compile(r"(?:is|was|are|were) (?:this|that|these|those)")
 _NEVER_NAMES = _NEVER_NOUNS | lexicon.IMPERATIVES
 
 
@@ -53,6 +55,12 @@ class Phrase:
             or token.tag in {"CD", "JJS", "JJR"}
             for token in self.tokens
         )
+
+    @property
+    def is_described_aspect(self) -> bool:
+        """Whether it is a side of something with only adjectives before it: "environmental factors"."""
+        has_adjectives = all(token.tag.startswith("JJ") for token in self.tokens[:-1])
+        return not self.is_name and has_adjectives and stem(self.head.lower) in _ASPECT_STEMS
 
 
 def noun_phrases(text: str, tokens: tuple[Token, ...]) -> list[Phrase]:
@@ -106,8 +114,9 @@ def _phrase_end(tokens: tuple[Token, ...], names: list[bool], start: int) -> int
         ):
             break
         elif before == "DT" and _closes_phrase(tokens, index + 1) and token.tag in {"VBG", "JJ"}:
-            # "the manual?" and "the pricing?" are nouns, whatever the tagger says.
-            end = index + 1 if token.lower not in lexicon.GENERAL_ADJECTIVES else end
+            # "the manual?" and "the pricing?" are nouns, whatever the tagger says. "Is that safe?" has none.
+            is_predicate = _IS_THAT.fullmatch(" ".join(t.lower for t in tokens[max(0, index - 2) : index]))
+            end = end if is_predicate or token.lower in lexicon.GENERAL_ADJECTIVES else index + 1
     return end
 
 

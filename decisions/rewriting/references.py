@@ -4,7 +4,8 @@ import re
 from itertools import islice
 
 from decisions.conversation import lexicon
-from decisions.conversation.words import words_of
+from decisions.conversation.pasted import split_prompt
+from decisions.conversation.words import content_words, words_of
 from decisions.rewriting.names import REACH, full_name, name_in_answer, named_form, offered_items
 from decisions.rewriting.tagging import Token
 from decisions.rewriting.topics import Thread, Topic
@@ -33,6 +34,18 @@ _THAT_TIME = re.compile(
 )
 _YEARS = re.compile(r"\b(?:1\d|20)\d\d(?:s|[-–]\d{2,4})?\b")
 _SEQUEL = re.compile(r"\b(after|before) (?:this|that)\W*$|\b(next|afterwards?)\W*$", re.IGNORECASE)
+_DOING = re.compile(r"\bdo $", re.IGNORECASE)
+_ASKS_FOR_AMOUNT = re.compile(
+    r"\bhow (?:much|many|long|far|big|heavy|tall|high|fast|old|often)\b|\b(?:price|cost|fee|weight|size|rate)\b",
+    re.IGNORECASE,
+)
+_MODEL_NUMBER = re.compile(
+    r"(?<=[a-z] )[A-Z]\w* \d+\b|\b[A-Z]\w* \d+(?= (?:costs|weighs|takes|lasts|holds)\b)"
+)
+_AMOUNT = re.compile(
+    r"[$€£¥]\d+(?:[.,]\d+)*|(?<![\w.-])\d+(?:[.,]\d+)*(?:(?: to |[-–])\d+)?"
+    r"(?: ?[%€]| (?!(?:is|and|or|of|in|has)\b)(?:working |business )?[a-z]{1,10}\b)"
+)
 
 
 def resolve_ordinal(utterance: Utterance, thread: Thread) -> str:
@@ -76,6 +89,35 @@ def resolve_noun(utterance: Utterance, thread: Thread) -> str:
     return ""
 
 
+def resolve_task(utterance: Utterance, thread: Thread) -> str:
+    """After "How do I reset my password?", "that" is the resetting, and not the password."""
+    text, pronoun = utterance.text, utterance.pronoun
+    if pronoun is None or pronoun.lower not in {"it", "this", "that"} or not (task := thread.task):
+        return ""
+    if doing := _DOING.search(text, 0, pronoun.start):
+        return _splice(text, doing.start(), pronoun.end, task)
+    # In a report such as "it says token expired", no noun of the question fits.
+    is_report = pronoun.start == 0
+    return f"{text} {task}" if is_report or pronoun.lower != "it" else ""
+
+
+def resolve_amount(utterance: Utterance, thread: Thread) -> str:
+    """After an answer that gives a quantity, the "that" of "Is that a lot?" is the quantity."""
+    pronoun, last = utterance.pronoun, thread.exchanges[-1]
+    if pronoun is None or pronoun.lower not in {"this", "that"}:
+        return ""
+    ask = split_prompt(last.user).ask
+    if not _ASKS_FOR_AMOUNT.search(ask) or utterance.tokens[0].lower not in {"is", "was", "why"}:
+        return ""
+    # A number after a capital belongs to a name: "the Fernline 200 tent".
+    unnamed = _MODEL_NUMBER.sub("", last.assistant[:REACH])
+    if (amount := _AMOUNT.search(unnamed)) is None:
+        return ""
+    subject = [thread.main.text] if thread.main else []
+    measures = [word for word in content_words(words_of(ask)) if not Topic(word).is_in(" ".join(subject))]
+    return " ".join([_splice(utterance.text, pronoun.start, pronoun.end, amount[0]), *subject, *measures[:3]])
+
+
 def resolve_pronoun(utterance: Utterance, thread: Thread) -> str:
     text, pronoun = utterance.text, utterance.pronoun
     if pronoun is None:
@@ -87,6 +129,9 @@ def resolve_pronoun(utterance: Utterance, thread: Thread) -> str:
         topic = next((other for other in others if _agrees(pronoun, other, thread)), newest)
     if topic is None:
         return text
+    # Better "he" and the subject beside it than a thing in a person's place.
+    if pronoun.lower in PERSONAL and topic.article:
+        return f"{text} {topic.text}"
     # Someone who has been "she" is not "it": that is something of theirs which has just come up.
     is_someone = topic == thread.main and topic.is_proper and thread.has_used(PERSONAL)
     if is_someone and pronoun.lower not in PERSONAL | PLURAL:
@@ -101,8 +146,11 @@ def resolve_pronoun(utterance: Utterance, thread: Thread) -> str:
 
 def _agrees(pronoun: Token, topic: Topic, thread: Thread) -> bool:
     if pronoun.lower in PERSONAL:
+        if topic.is_thing:
+            return False
         if not topic.is_passing:
-            return topic.is_proper
+            has_holder = thread.has_used(PERSONAL) and any(t.is_introduced and t.is_proper for t in thread)
+            return topic.is_proper and (topic.is_introduced or not has_holder)
         # A passing name takes over "she" only while nobody else has it.
         alike = _FEMININE if pronoun.lower in _FEMININE else PERSONAL - _FEMININE
         if thread.main and thread.main.is_proper and thread.has_used(alike):
@@ -111,6 +159,9 @@ def _agrees(pronoun: Token, topic: Topic, thread: Thread) -> bool:
             )
         return topic.is_proper and (topic.answers_who or " " in topic.text)
     if pronoun.lower in PLURAL:
+        # A band or a firm that has been "they" stays so.
+        if topic.is_passing and thread.main and thread.main.is_proper and thread.has_used(PLURAL):
+            return False
         return topic.is_name if not topic.is_passing and topic.is_proper else topic.is_plural
     return not topic.answers_who and (topic.is_name or not topic.is_plural)
 

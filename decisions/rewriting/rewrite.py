@@ -1,6 +1,7 @@
 """Makes a follow-up stand alone, with no LLM."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from decisions.conversation.history import Exchange
@@ -8,24 +9,32 @@ from decisions.conversation.language import STOP_WORDS, is_foreign
 from decisions.conversation.pasted import error_line, split_prompt
 from decisions.conversation.turn import Turn
 from decisions.conversation.words import clip, has_substance, is_question, is_request, words_of
-from decisions.rewriting.names import was_answered
+from decisions.rewriting.names import new_names, was_answered
 from decisions.rewriting.phrases import Phrase
-from decisions.rewriting.references import resolve_noun, resolve_ordinal, resolve_pronoun, resolve_time
+from decisions.rewriting.references import (
+    resolve_amount,
+    resolve_noun,
+    resolve_ordinal,
+    resolve_pronoun,
+    resolve_task,
+    resolve_time,
+)
 from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags, tagger_like
 from decisions.rewriting.terms import keywords
 from decisions.rewriting.topics import Thread, Topic, subject_of_text
-from decisions.rewriting.utterance import Utterance, read_utterance
+from decisions.rewriting.utterance import DEMONSTRATIVES, PERSONAL, Utterance, read_utterance
 
 MAX_QUERY_CHARACTERS = 800
 # Under this cosine with the conversation, "the router" is a new subject and not a part of the old one.
 _RELATED = 0.15
+_EVENT_CHARACTERS = 300
 _SETTING = re.compile(
     r"(?:in|on|at|for|with|without|during|from|under|near|after|before|if|when|next|last|today|tonight|tomorrow|"
     r"yesterday|\d{4})\b",
     re.IGNORECASE,
 )
 _FOREIGN_FOLLOW_UP = re.compile(
-    r"^\W*(?:(?:und|et|y|e|en|och|og|а|и)\b|那|では)|\b(?:er|sie|ihn|davon|dazu|dafür|il|elle|ils|ça|cela|eso|"
+    r"^\W*(?:(?:und|et|y|e|en|och|og|а|и)\b|那|では)|\b(?:er|(?-i:sie)|das(?=\W*$)|ihn|davon|dazu|dafür|il|elle|ils|ça|cela|eso|"
     r"ello|él|ella|su|sus|isso|ele|ela|esso|он|она|оно|они|его|её|это)\b(?<!-il)|[它他她呢]|それ|その|그것",
     re.IGNORECASE,
 )
@@ -105,13 +114,32 @@ def _rewrite_follow_up(
     for resolve in (resolve_time, resolve_noun):
         if (is_inside or resolve is resolve_noun) and (resolved := resolve(utterance, thread)):
             utterance = read_utterance(resolved, tagger_like(utterance.tokens))
-    text = resolve_pronoun(utterance, thread) or (
-        _attach_subject(utterance, thread) if is_open else utterance.text
+    text = (
+        resolve_task(utterance, thread)
+        or resolve_amount(utterance, thread)
+        or resolve_pronoun(utterance, thread)
+        or (_attach_subject(utterance, thread) if is_open else utterance.text)
     )
-    # A person's or a company's works and deeds are hard to find without their name.
-    if is_inside and thread.main and thread.main.is_proper and not thread.main.is_in(text):
-        text = f"{text} {thread.main.text}"
+    for words in _background(utterance, thread) if is_inside else ():
+        text = text if Topic(words).is_in(text) else f"{text} {words}"
     return Rewrite(text, is_follow_up=is_inside)
+
+
+def _background(utterance: Utterance, thread: Thread) -> Iterator[str]:
+    """What a follow-up takes for granted, besides the thing that it points at."""
+    main, last = thread.main, thread.exchanges[-1]
+    # A person's or a company's works and deeds are hard to find without their name.
+    is_someone = utterance.pronoun is not None and utterance.pronoun.lower in PERSONAL
+    if main and main.is_proper and not (is_someone and main.is_thing):
+        yield main.text
+    if main and main.setting and thread.task and not any(phrase.is_name for phrase in utterance.subjects):
+        yield main.setting
+    if thread.lasting_name:
+        yield thread.lasting_name
+    # "Was that a success?" is about the event that the last answer told of.
+    is_that = utterance.pronoun is not None and utterance.pronoun.lower in DEMONSTRATIVES
+    if utterance.is_narrative and not thread.task and (is_that or utterance.points_back):
+        yield from new_names(last, last.assistant[:_EVENT_CHARACTERS])[:3]
 
 
 def _stays_inside(utterance: Utterance, thread: Thread, is_related: bool) -> bool:
@@ -130,7 +158,8 @@ def _needs_a_subject(utterance: Utterance, exchanges: tuple[Exchange, ...], is_r
         return True
     if subject is None:
         known = any(was_answered(phrase.head.text, exchanges) for phrase in utterance.subjects)
-        return is_related or known or utterance.is_narrative or utterance.is_fragment
+        is_clipped = utterance.is_fragment or utterance.is_clipped
+        return is_related or known or utterance.is_narrative or is_clipped
     if utterance.is_fragment:
         return not subject.is_name or bool(subject.preposition)
     if utterance.has_gap:
@@ -148,11 +177,22 @@ def _swap_into_previous(fragment: Utterance, exchanges: tuple[Exchange, ...], ta
         return ""
     before = rewrite(Turn(exchanges[-1].user, exchanges[:-1][-3:]), tagger).query
     previous = read_utterance(before, tagger)
+    if new and not is_setting and (varied := _vary_modifier(previous, new)):
+        return varied
     peers = [old for old in previous.subjects if new and _are_peers(old, new)]
     if new and peers:
         old = peers[-1]
         return f"{previous.text[: old.start]}{fragment.text[new.start : new.end]}{previous.text[old.end :]}"
     return f"{previous.text.rstrip('?.! ')} {fragment.text}" if is_setting else ""
+
+
+def _vary_modifier(previous: Utterance, new: Phrase) -> str:
+    """After "the parental leave policy", read "sick leave" as "the sick leave policy"."""
+    for old in previous.phrases if len(new.tokens) > 1 else ():
+        for token in old.tokens[1:]:
+            if token.lower == new.tokens[-1].lower:
+                return f"{previous.text[: old.tokens[0].start]}{new.text}{previous.text[token.end :]}"
+    return ""
 
 
 def _are_peers(old: Phrase, new: Phrase) -> bool:
@@ -169,6 +209,8 @@ def _attach_subject(utterance: Utterance, thread: Thread) -> str:
     main = thread.main
     if topic is None or topic.is_in(utterance.text) or (main and main.is_in(utterance.text)):
         return utterance.text
+    if thread.task and topic == main and not (is_question(utterance.text) or is_request(utterance.text)):
+        return f"{utterance.text} {thread.task}"
     text = _attach(utterance, topic)
     return text if main is None or main.is_in(text) else f"{text} {main.text}"
 

@@ -3,11 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 
 from decisions.conversation import lexicon
 from decisions.conversation.history import Exchange
 from decisions.conversation.pasted import error_line, split_prompt
-from decisions.conversation.words import clip, has_substance, is_question, is_request, stem, words_of
+from decisions.conversation.words import (
+    clip,
+    has_substance,
+    is_question,
+    is_request,
+    opening_word,
+    stem,
+    words_of,
+)
 from decisions.rewriting.names import REACH, full_name, list_items, name_in_answer, names_in, was_answered
 from decisions.rewriting.phrases import Phrase
 from decisions.rewriting.tagging import Tagger, guessed_tags
@@ -19,6 +29,9 @@ _ASKS_WHO = re.compile(r"[Ww]ho\b(?! (?:is|was|are|were) (?:the )?[A-Z]\w+(?: [A
 _PLAIN_FOLLOW_UP = re.compile(
     r"(?:\w+ ){0,2}(?:do|does|did|is|are|was|were) (?:he|she|they|his|her|their|its)\b", re.I
 )
+_HOW_TO = re.compile(r"\bhow (?:(?:do|can|should|would) (?:i|we|you)|to) ([^?!,]{3,120})", re.IGNORECASE)
+_NAME_WORD = re.compile(r"\b[A-Z]\w{3,}")
+_PLACING = lexicon.word_set("in on with at")
 _SEEKS_A_NAME = re.compile(
     r"^which\b|\b(?:recommend|suggest|find (?:me|an?)|look(?:ing)? (?:for|up)|the best|cheapest|largest|"
     r"biggest|tallest|capital of|i need an?|what did i)\b",
@@ -35,6 +48,12 @@ class Topic:
     # A passing topic came up inside a larger one, which later messages may return to.
     is_passing: bool = False
     answers_who: bool = False
+    # Where the question placed it: the "pandas" of "a CSV file in pandas".
+    setting: str = ""
+    # Whether the user opened with it or asked about it outright, as against mentioning it.
+    is_introduced: bool = False
+    # Whether the user asked "what is X?", and so does not take it for a person.
+    is_thing: bool = False
 
     @property
     def mention(self) -> str:
@@ -63,14 +82,38 @@ class Thread:
         self._unread = self._walk()
 
     def __iter__(self) -> Iterator[Topic]:
-        yield from self._read
-        for topic in self._unread:
-            self._read.append(topic)
-            yield topic
+        # By position, so that one reader does not miss what another has read in the meantime.
+        for position in count():
+            if position == len(self._read):
+                if (topic := next(self._unread, None)) is None:
+                    return
+                self._read.append(topic)
+            yield self._read[position]
 
     @property
     def main(self) -> Topic | None:
         return next((topic for topic in self if not topic.is_passing), None)
+
+    @cached_property
+    def task(self) -> str:
+        """What the user asked how to do with the main topic: "reset my password"."""
+        for exchange in reversed(self.exchanges):
+            ask = split_prompt(exchange.user).ask
+            if (asked := _HOW_TO.search(ask)) and self.main and self.main.is_in(ask):
+                return asked[1].strip()
+        return ""
+
+    @cached_property
+    def lasting_name(self) -> str:
+        """The name that the conversation opened with, while the answers still use it and no other replaced it."""
+        if len(self.exchanges) < 2 or (self.main and self.main.is_name and self.main.is_introduced):
+            return ""
+        first = Thread(self.exchanges[:1], guessed_tags).main
+        if first is None or not first.is_name:
+            return ""
+        told = " ".join(exchange.assistant[:REACH] for exchange in self.exchanges[1:][-2:])
+        is_told = any(re.search(rf"\b{re.escape(word)}\b", told) for word in _NAME_WORD.findall(first.text))
+        return first.text if is_told else ""
 
     def has_used(self, pronouns: frozenset[str]) -> bool:
         return any(pronouns.intersection(words_of(exchange.user[:200])) for exchange in self.exchanges[-4:])
@@ -112,7 +155,8 @@ def _topics_in(exchange: Exchange, earlier: tuple[Exchange, ...], tagger: Tagger
 
 def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic | None:
     if not earlier and _is_heading(ask):
-        return Topic(_without_gloss(ask.strip(" .")), is_name=ask[0].isupper(), is_plural=ask.endswith("s"))
+        heading = _without_gloss(ask.strip(" ."))
+        return Topic(heading, is_name=ask[0].isupper(), is_plural=ask.endswith("s"), is_introduced=True)
     utterance = read_utterance(ask, tagger)
     is_fresh = not earlier or utterance.changes_subject
     phrase = utterance.own_subject
@@ -132,13 +176,29 @@ def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic 
     if is_passing and not utterance.is_about(phrase):
         return None
     article = "the" if phrase.determiner in {"the", "my", "our"} else ""
-    return Topic(text, article, phrase.is_name, phrase.is_plural or " and " in text, is_passing)
+    if phrase.determiner in {"a", "an"} and phrase.name != phrase.text:
+        article = phrase.determiner
+    is_turned_to = utterance.is_fragment or (utterance.is_about(phrase) and not was_answered(text, earlier))
+    settings = (p.text for p in utterance.subjects if p.start > phrase.end and p.preposition in _PLACING)
+    is_plural = phrase.is_plural or " and " in text
+    return Topic(
+        text,
+        article,
+        phrase.is_name,
+        is_plural,
+        is_passing,
+        setting=next(settings, ""),
+        is_introduced=is_main or utterance.introduces(phrase) or is_turned_to,
+        is_thing=bool(earlier) and utterance.introduces(phrase) and opening_word(ask) == "what",
+    )
 
 
 def _is_passing(utterance: Utterance, phrase: Phrase, earlier: tuple[Exchange, ...]) -> bool:
     if utterance.has_gap or (
         utterance.is_narrative and (not phrase.is_name or was_answered(phrase.name, earlier))
     ):
+        return True
+    if phrase.is_described_aspect:
         return True
     if utterance.introduces(phrase) or utterance.is_personal:
         return False

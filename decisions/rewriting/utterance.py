@@ -12,8 +12,8 @@ from decisions.rewriting.tagging import Tagger, Token
 PERSONAL = lexicon.word_set("he him his she her hers")
 PLURAL = lexicon.word_set("they them their theirs these those")
 _PRONOUNS = PERSONAL | PLURAL | {"it", "its"}
-_DEMONSTRATIVES = lexicon.word_set("this that these those")
-_POINTERS = _PRONOUNS | _DEMONSTRATIVES
+DEMONSTRATIVES = lexicon.word_set("this that these those")
+_POINTERS = _PRONOUNS | DEMONSTRATIVES
 
 _OPENER = re.compile(
     r"(?:(?:hi|hello|hey|ok|okay|thanks|thank you|great|cool|wow|oh|hmm+|well|right|sorry|yes|no|now|"
@@ -93,7 +93,7 @@ class Utterance:
         """Whether it says "this tent" or "those options"."""
         times = {"week", "weekend", "month", "morning", "evening"}
         return any(
-            phrase.determiner in _DEMONSTRATIVES
+            phrase.determiner in DEMONSTRATIVES
             and phrase.head.lower not in times
             and f"{phrase.determiner} {phrase.text}" not in {"this year", "these days"}
             and not self._has_antecedent(phrase.tokens[0])
@@ -130,6 +130,12 @@ class Utterance:
     def is_narrative(self) -> bool:
         return any(token.tag == "VBD" for token in self.tokens) and not self.is_personal
 
+    @cached_property
+    def is_clipped(self) -> bool:
+        """Whether it is a question with no verb: "how many children?"."""
+        has_verb = any(token.tag.startswith(("VB", "MD")) for token in self.tokens)
+        return not has_verb and self.tokens[0].lower in lexicon.QUESTION_WORDS
+
     def is_about(self, phrase: Phrase) -> bool:
         """Whether the phrase is the grammatical subject, or owns it: "the causes of *rust*"."""
         earlier = [other for other in self.subjects if other.start < phrase.start]
@@ -143,7 +149,7 @@ class Utterance:
         token = self.tokens[index]
         if token.text in {"IT", "US"}:
             return False
-        if token.lower in _DEMONSTRATIVES:
+        if token.lower in DEMONSTRATIVES:
             starts_phrase = any(phrase.start == token.start for phrase in self.phrases)
             follows_noun = index > 0 and self.tokens[index - 1].tag.startswith("NN")
             return token.tag == "DT" and not starts_phrase and not (token.lower == "that" and follows_noun)
@@ -155,7 +161,7 @@ class Utterance:
         limit = token.start if token.lower in {"its", "their", "his", "her"} else max(breaks, default=0)
         return limit > 0 and any(
             phrase.end <= limit
-            and not phrase.determiner.startswith(("what", "which", "any", "other", *_DEMONSTRATIVES))
+            and not phrase.determiner.startswith(("what", "which", "any", "other", *DEMONSTRATIVES))
             and (phrase.is_name or token.lower not in PERSONAL)
             and (phrase.is_name or not phrase.is_plural or token.lower not in {"it", "its"})
             for phrase in self.subjects
@@ -165,7 +171,9 @@ class Utterance:
         if phrase.is_name:
             return True
         if phrase.determiner.startswith(("what", "which", "any", "other", "the other", "'s", "many")):
-            return False
+            # "How many vacation days do I get?" is whole, where "how many days?" is not.
+            nouns = [token for token in phrase.tokens if token.tag.startswith("NN")]
+            return self.is_personal and len(nouns) > 1 and not self.has_gap
         if len(phrase.tokens) <= 2 and phrase.tokens[0].lower in lexicon.GENERAL_ADJECTIVES:
             return False
         if phrase.determiner.startswith("the"):

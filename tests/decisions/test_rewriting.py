@@ -13,6 +13,10 @@ OFFERS = chat(
     "Can you recommend an espresso machine?",
     "1. **Bellino Mini** - compact\n2. **Gallo Classic** - easy to repair\nShall I check their prices?",
 )
+BAG = chat("How much does my bag weigh?", "It weighs 23 kg.")
+PASSWORD = chat("How do I reset my password?", "Open Settings and choose Reset.")
+LEAVE = chat("What is the parental leave policy?", "Employees get 16 weeks.")
+SHIPPING = chat("Wie lange dauert der Versand nach Österreich?", "Drei Werktage.")
 ORDER = [
     {"role": "system", "content": "You are Shop Bot."},
     {"role": "user", "content": [{"type": "text", "text": "where is my order"}]},
@@ -42,6 +46,27 @@ ORDER = [
             "When did Pierre Curie die?",
         ),
         (OFFERS, "does the second one have a grinder?", "does Gallo Classic have a grinder?"),
+        (BAG, "Is that a lot?", "Is 23 kg a lot? bag weigh"),
+        (BAG, "Is that normal?", "Is 23 kg normal? bag weigh"),
+        (
+            chat("What is the price of the Fernline 200 tent?", "The Fernline 200 tent is 310 euros."),
+            "Is that cheap?",
+            "Is 310 euros cheap? Fernline 200 tent price",
+        ),
+        (PASSWORD, "Can I do that on mobile?", "Can I reset my password on mobile?"),
+        (PASSWORD, "it says token expired", "it says token expired reset my password"),
+        (LEAVE, "what about sick leave?", "What is the sick leave policy?"),
+        (chat("What is a kiln?", "An oven."), "How hot does it get?", "How hot does a kiln get?"),
+        (
+            CURIE + chat("What is Radium Hall?", "Her laboratory."),
+            "When did she retire?",
+            "When did Marie Curie retire?",
+        ),
+        (
+            CURIE + chat("How old is Jane Goodall?", "Ninety."),
+            "Where did she study?",
+            "Where did Jane Goodall study?",
+        ),
         (ORDER, "how do I descale it?", "how do I descale Aero Kettle X2?"),
         (
             chat("my printer won't print", "Which model is it?"),
@@ -64,6 +89,18 @@ def test_a_follow_up_is_made_to_stand_alone(decide, history, prompt, query):
     [
         (CHIEF, "where did she study?", "Ingrid Solheim"),
         (OTTERS, "are there any in Scotland?", "otters"),
+        (chat("hi", "Hello!") + OTTERS + chat("are they rare?", "No.") * 12, "what do they eat?", "otters"),
+        (
+            [
+                {"role": "user", "parts": [{"text": "Tell me about otters"}]},
+                {"role": "model", "parts": [{"text": "They are mammals."}]},
+            ],
+            "what do they eat?",
+            "otters",
+        ),
+        (chat("How do I read a CSV file in pandas?", "Use read_csv."), "can it be gzipped?", "pandas"),
+        (SHIPPING, "Und in die Schweiz?", "Versand"),
+        (SHIPPING, "Was kostet das?", "Versand"),
         (OTTERS + chat("are they rare?", "No.") * 50, "what do they eat?", "otters"),
         (
             chat("Who owns Dray Foods?", "It came out of the Harlow merger."),
@@ -89,6 +126,8 @@ def test_the_query_carries_what_the_prompt_points_at(decide, history, prompt, ca
         (ABOUT_TENT, "How do I cancel the subscription?"),
         (ABOUT_TENT, "Is it safe to drink rainwater?"),
         (OTTERS, "How long do tortoises live?"),
+        (LEAVE, "How many vacation days do I get?"),
+        (SHIPPING, "Haben Sie eine Filiale in Wien?"),
         (OTTERS, "What is a kiln and how does it work?"),
         (CURIE, "When was Albert Einstein born?"),
         (CURIE, "What's the latest news?"),
