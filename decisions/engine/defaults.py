@@ -65,15 +65,20 @@ DEFAULT_RULES: tuple[Rule, ...] = (
         Kind.SMALL_TALK,
         1.0,
         r"\bhow (are|r) (you|u)( doing| feeling)?( today)?\b",
+        r"\bhow('?s| is| was) your (\w*day|week(end)?|morning|evening)( going)?( so far)?\b",
         r"\bhave a (good|great|nice|lovely) (day|one|evening|night|weekend)\b",
+        r"\b(that'?s|that is|this is|what) (really |such )?(good|great|wonderful|excellent|bad|sad) news\b",
+        r"\b(i'?ll|i will|will) (try|do) (that|it)( now| later| out)?\b",
+        r"\b(that|it|this) (worked|works now|fixed it|solved it|did the trick)\b",
     ),
     *_phrases(
         Kind.SMALL_TALK,
         0.9,
         """hallo, guten morgen, guten tag, danke, danke schön, vielen dank, tschüss, bonjour, salut, merci,
-        merci beaucoup, au revoir, hola, buenos días, gracias, muchas gracias, adiós, ciao, buongiorno, grazie,
-        grazie mille, olá, bom dia, obrigado, obrigada, bedankt, dziękuję, привет, спасибо, 你好, 谢谢, 再见,
-        こんにちは, ありがとう, ありがとうございます, 안녕하세요, 감사합니다, مرحبا, شكرا, नमस्ते, धन्यवाद""",
+        merci beaucoup, bonne journée, au revoir, hola, buenos días, gracias, muchas gracias, adiós, ciao,
+        buongiorno, grazie, grazie mille, olá, bom dia, obrigado, obrigada, bedankt, dziękuję, привет, спасибо,
+        你好, 谢谢, 谢谢你, 再见, こんにちは, ありがとう, ありがとうございます, 안녕하세요, 감사합니다,
+        مرحبا, شكرا, नमस्ते, धन्यवाद""",
     ),
     *_phrases(
         Kind.REWORK, 0.9, "rephrase, reword, paraphrase, proofread, tl dr, tldr, eli5, shorter, try again"

@@ -6,7 +6,15 @@ from itertools import pairwise
 from atlas.inference.embedding import get_embedder
 from decisions.classifier.model import EMBEDDING_MODEL, Features
 from decisions.conversation import lexicon
-from decisions.conversation.words import bare, is_question, opening_word, sentences_of, words_of
+from decisions.conversation.words import (
+    bare,
+    content_words,
+    is_question,
+    opening_word,
+    sentences_of,
+    stem,
+    words_of,
+)
 from decisions.engine.observation import Observation
 from decisions.engine.patterns import Kind
 from decisions.engine.rules import RuleVerdict
@@ -35,6 +43,26 @@ _WORD_FAMILIES = {
         joke jokes pun puns riddle funny laugh poem poems verse rhyme limerick story tale slogan pretend imagine
     """),
 }
+# What people ask about when "you" is the assistant. Any other subject suggests the business behind it.
+_PERSONA = frozenset(
+    stem(word)
+    for word in lexicon.word_set("""
+        age old young name real alive human person people robot bot chatbot machine computer program ai assistant
+        man woman boy girl guy gender body face born birthday created creator made maker built programmed boss
+        family mother father mom mum dad parents brother sister siblings friend married single boyfriend girlfriend
+        love hate like enjoy prefer favourite favorite hobby fun feel feelings emotions happy sad angry mad lonely
+        bored boring tired hungry scared afraid sleep dream eat drink live die life soul believe opinion remember
+        miss smart clever intelligent stupid dumb funny joke sing dance laugh awesome amazing best wrong useless
+        busy ready listening speak chat talk ask day job self birth exist employer hometown capabilities
+        designed pets
+    """)
+)
+_TERMS_OF_SERVICE = lexicon.word_set("allow accept offer sell provide charge friendly policy")
+_TROUBLE = re.compile(
+    r"\b(?:(?:not|never|\w+n'?t|cannot|no longer|stopped) (?:\w+ )?(?:work|load|open|start|arriv|receiv|connect|"
+    r"find|log|sign|show|fix|get (?:the|an?|any|my)\b)\w*|fail(?:s|ed|ing)|crash(?:es|ed|ing)|broken|stuck|"
+    r"same (?:error|problem|issue)|no luck)"
+)
 _CONVERSATIONAL = lexicon.NO_CONTENT | lexicon.PLEASANTRIES | lexicon.IMPERATIVES
 _FACT_OPENERS = lexicon.QUESTION_WORDS | lexicon.word_set("is are was were do does did has have will any")
 # The "you" of "can you tell me" is politeness, and does not make the assistant the subject.
@@ -66,6 +94,12 @@ def _signals(seen: Observation, rules: RuleVerdict) -> dict[str, float]:
     is_personal = bool(re.search(r"\b(?:you|your|yourself|u|ur)\b", _POLITE_YOU.sub("", " ".join(words))))
     openings = {opening_word(sentence) for sentence in sentences_of(seen.ask)}
     is_about_talk = is_personal or families["about_text"] or families["editing_verb"]
+    subjects = set(content_words(words)) - lexicon.PLEASANTRIES
+    is_persona = not subjects or any(stem(word) in _PERSONA for word in words)
+    is_persona &= _TERMS_OF_SERVICE.isdisjoint(words)
+    asks_you = (
+        is_personal and is_question(seen.ask) and not (families["about_text"] or families["editing_verb"])
+    )
     signals = {
         "topic_continuity": context["topic_continuity"],
         "semantic_similarity": context["semantic_similarity"] or 0.0,
@@ -84,6 +118,9 @@ def _signals(seen: Observation, rules: RuleVerdict) -> dict[str, float]:
         "bare_keywords": not rules.weights and _CONVERSATIONAL.isdisjoint(words) and bool(words),
         "names_aspect": not lexicon.ASPECTS.isdisjoint(words) and not is_about_talk,
         "about_assistant": is_personal,
+        "asks_assistant": asks_you and is_persona,
+        "asks_business": asks_you and not is_persona,
+        "reports_trouble": bool(_TROUBLE.search(" ".join(words))),
         "has_name": any(word[0].isupper() and word.split("'")[0] != "I" for word in seen.ask.split()[1:]) / 2,
         "arithmetic": bool(
             re.search(r"\d\s*(?:[-+*x^=%]|/ | times| plus| minus| divided)\s*(?:of )?\d", seen.ask)

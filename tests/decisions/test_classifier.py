@@ -10,7 +10,7 @@ from decisions.engine.judge import judge
 from decisions.engine.observation import observe
 from decisions.engine.store import current_config
 from decisions.models import ClassifierWeights
-from tests.decisions.histories import ABOUT_AI
+from tests.decisions.histories import ABOUT_AI, chat
 from tests.decisions.unseen_turns import TURNS
 
 
@@ -45,6 +45,37 @@ def test_another_language_leans_towards_searching_without_being_sure(decide, pro
 )
 def test_a_foreign_word_does_not_make_a_prompt_foreign(decide, prompt):
     assert "in English" not in decide(prompt)["reason"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "should_search"),
+    [
+        ("do you deliver on Sundays?", True),
+        ("do you board horses", True),
+        ("can I email you", True),
+        ("are you in Leeds", True),
+        ("do you have a crush", False),
+        ("are you bored of me", False),
+    ],
+)
+def test_a_question_to_the_business_is_told_from_one_to_the_assistant(decide, prompt, should_search):
+    assert decide(prompt)["should_search"] == should_search
+
+
+@pytest.mark.parametrize(
+    ("prompt", "should_search"),
+    [
+        ("that didn't work", True),
+        ("I didn't get the email", True),
+        ("great, it works now, thanks!", False),
+        ("got it, will try that", False),
+        ("thanks, that's great news!", False),
+    ],
+)
+def test_advice_that_failed_is_searched_again_and_advice_that_helped_is_not(decide, prompt, should_search):
+    history = chat("How do I reset my password?", "Choose Reset under Security. You will get an email.")
+
+    assert decide(prompt, history)["should_search"] == should_search
 
 
 def random_examples(rng, count):
