@@ -7,6 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from atlas.errors import InvalidInput
+from search.evaluation.datasets import Question, read_beir_questions, read_corpus
 from search.evaluation.measures import ndcg, recall
 from tests.conftest import Api
 
@@ -62,6 +63,29 @@ def test_eval_indexes_a_beir_folder(db, tmp_path):
 
     assert (methods["bm25_only"]["recall"], methods["hybrid"]["recall"]) == (0.5, 1)
     assert methods["bm25_only"]["ndcg"] == pytest.approx(0.6131, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "judgements",
+    [
+        "q\t007\t2\nlost\tb\t1\n",
+        'Score;Corpus-ID;Query-ID;note\r\n2.0;"007";q;fine\r\n1;b;lost;\r\n0;b;q;\r\n',
+    ],
+)
+def test_judgements_are_read_in_other_layouts_and_a_lost_question_is_named(tmp_path, judgements):
+    (tmp_path / "queries.jsonl").write_text('{"_id": "q", "text": "kettle"}\n{"_id": "lost", "text": null}')
+    (tmp_path / "qrels.tsv").write_text(judgements)
+    warnings = []
+
+    assert read_beir_questions(tmp_path, warnings.append) == [Question("q", "kettle", {"007": 2})]
+    assert "no text for 1 judged question, such as 'lost'" in warnings[-1]
+
+
+def test_an_empty_corpus_is_refused_by_name(tmp_path):
+    (tmp_path / "corpus.jsonl").write_text('{"_id": "a", "body": "Under another key."}')
+
+    with pytest.raises(InvalidInput, match=r"corpus\.jsonl holds no record"):
+        list(read_corpus(tmp_path))
 
 
 def test_eval_reads_a_csv_as_a_spreadsheet_saves_it(make_collection, tmp_path):

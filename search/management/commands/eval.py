@@ -3,15 +3,17 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand
 
 from atlas.errors import InvalidInput
+from atlas.inference.reranking import get_reranker
 from atlas.terminal import as_json, as_table
 from atlas.text import count_of
 from search.access import get_collection
 from search.collections import create_collection, describe_collection, update_collection
 from search.evaluation.corpus import load_corpus
-from search.evaluation.datasets import Question, read_beir_questions, read_corpus, read_csv_questions
+from search.evaluation.datasets import Question, Warn, read_beir_questions, read_corpus, read_csv_questions
 from search.evaluation.measures import evaluate, saved_questions
 from search.models import Collection
 from search.models.collections import SearchMethod
@@ -39,13 +41,19 @@ class Command(BaseCommand):
         parser.add_argument("--thresholds", action="store_true", help="apply the collection's thresholds too")
         parser.add_argument("--json", action="store_true", help="print JSON")
 
+    def warn(self, message: str) -> None:
+        self.stderr.write(f"Warning: {message}")
+
     def handle(self, *args: Any, **options: Any) -> None:
         k = options["k"]
         if k < 1:
             raise InvalidInput.in_field("-k", "It must be 1 or more.")
-        collection, questions = _prepare(options)
+        if options["rerank"]:
+            # A search would carry on without it, and the figures would pass for the reranker's.
+            get_reranker(settings.ATLAS_RERANKER)
+        collection, questions = _prepare(options, self.warn)
         for warning in _warnings(collection, questions):
-            self.stderr.write(f"Warning: {warning}")
+            self.warn(warning)
         given = {"rerank": options["rerank"], "min_similarity_score": None if options["thresholds"] else 0}
         results = {
             method: evaluate(collection, questions, k=k, search_method=method, **given)
@@ -68,29 +76,29 @@ class Command(BaseCommand):
         )
 
 
-def _prepare(options: dict[str, Any]) -> tuple[Collection, list[Question]]:
+def _prepare(options: dict[str, Any], warn: Warn) -> tuple[Collection, list[Question]]:
     path, name = options["path"], options["collection"]
-    settings = {"embedding_model": options["model"], "language": options["language"]}
-    settings = {setting: value for setting, value in settings.items() if value}
+    chosen = {"embedding_model": options["model"], "language": options["language"]}
+    chosen = {setting: value for setting, value in chosen.items() if value}
     if path and not path.exists():
         raise InvalidInput(f"There is no file or folder {path}.")
     if path and path.is_dir() and not name:
-        questions = read_beir_questions(path)
-        return _indexed(path, settings), questions
+        questions = read_beir_questions(path, warn)
+        return _indexed(path, chosen), questions
     if not name:
         raise InvalidInput.in_field("--collection", "Name the collection to ask, or give a BEIR folder.")
-    if settings:
+    if chosen:
         raise InvalidInput("--model and --language apply only when a BEIR folder is indexed.")
     collection = get_collection(name)
     if not path:
         return collection, saved_questions(collection)
-    return collection, read_beir_questions(path) if path.is_dir() else read_csv_questions(path)
+    return collection, read_beir_questions(path, warn) if path.is_dir() else read_csv_questions(path, warn)
 
 
-def _indexed(folder: Path, settings: dict[str, Any]) -> Collection:
+def _indexed(folder: Path, chosen: dict[str, Any]) -> Collection:
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", f"eval-{folder.resolve().name}")[:64]
-    collection = Collection.objects.filter(name=name).first() or create_collection(name, **settings)
-    collection = update_collection(collection, **{"embedding_model": "fast", "language": "en", **settings})
+    collection = Collection.objects.filter(name=name).first() or create_collection(name, **chosen)
+    collection = update_collection(collection, **{"embedding_model": "fast", "language": "en", **chosen})
     return load_corpus(collection, read_corpus(folder), prune=True)
 
 
