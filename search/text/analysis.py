@@ -15,7 +15,7 @@ from itertools import chain, compress, pairwise
 import regex
 import Stemmer
 
-from search.text.languages import LANGUAGES, STEMMED, stop_words
+from search.text.languages import LANGUAGES, STEMMED, stop_words, with_accented_ending
 
 # Raise this with any change to the terms that a text gives. `atlas reindex` then rebuilds older indexes.
 ANALYZER_VERSION = 1
@@ -29,10 +29,18 @@ _WORD = regex.compile(
     rf"|{_LETTER}+(?:(?:_+|::|[-./@'’‐‑]|(?<=\d),(?=\d{{3}}(?!\d))){_LETTER}+)*"
     rf"(?:(?<=\p{{L}})(?:\+\+|\#)(?!{_LETTER}))?"
 )
-_ACCENT = regex.compile(r"(?<!\p{Cyrillic})[\u0300-\u036f]+|\u00ad")
+# Accents, apart from those that make a Cyrillic letter; the optional vowel marks of Hebrew and Arabic; soft hyphens.
+_ACCENT = regex.compile(
+    r"(?<!\p{Cyrillic})[\u0300-\u036f]+|(?<![гк])\u0301|[\u0591-\u05c7\u064b-\u065f\u0670\u0640\u00ad]"
+)
 _PLAIN_FORMS = str.maketrans(
     {"’": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+    # Persian is typed with the Arabic or the Persian forms of two letters, and with three sets of digits.
+    | {"\u06a9": "\u0643", "\u06cc": "\u064a"}
+    | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
 )
+# Indic vowels are marks, which `str.isalpha` refuses.
+_STEMMABLE = regex.compile(r"[\p{L}\p{M}']+")
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
 _SEPARATOR = re.compile(r"_+|::|[-./@']")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
@@ -53,6 +61,7 @@ def words(text: str) -> Iterator[regex.Match[str]]:
 class Analyzer:
     def __init__(self, language: str) -> None:
         self._stemmer = Stemmer.Stemmer(LANGUAGES[language], 0) if language in STEMMED else None
+        self._language = language
         self._stemmer_lock = threading.Lock()
         self._stop_words = frozenset(map(fold, stop_words(language)))
         # Most of a text is words that were seen before, so this cache carries bulk ingest.
@@ -100,10 +109,11 @@ class Analyzer:
             position += len(piece)
 
     def stem(self, word: str) -> str:
-        if self._stemmer is None or not word.replace("'", "").isalpha():
+        if self._stemmer is None or not _STEMMABLE.fullmatch(word):
             return word
         with self._stemmer_lock:
-            return self._stemmer.stemWord(word) or word
+            stem = self._stemmer.stemWord(with_accented_ending(self._language, word))
+        return fold(stem) or word
 
     def _terms_by_word(self, pieces: list[str]) -> Iterator[tuple[str, ...]]:
         # Calling the cache directly keeps the loop out of Python.

@@ -19,6 +19,13 @@ LANGUAGES = {
 }  # fmt: skip
 STEMMED = frozenset(LANGUAGES) - {"cs", "fa", "he", "ja", "ko", "pl", "th", "uk", "vi", "zh", "none"}
 
+# Words are stemmed without their accents, but these stemmers know some common endings only with them.
+_ACCENTED_ENDINGS = {
+    "fr": {"ees": "ées", "ee": "ée", "ieres": "ières", "iere": "ière"},
+    "pt": {"coes": "ção", "cao": "ção", "oes": "ão", "ao": "ão", "aveis": "ável", "avel": "ável",
+           "iveis": "ível", "ivel": "ível"},
+}  # fmt: skip
+
 # spaCy's English list also holds words that people search for, such as "back", "call", "name" and "top".
 _ENGLISH_STOP_WORDS = """
 a about also am an and any anyone anything are aren't as at be because been being but by can can't cannot
@@ -41,6 +48,13 @@ def language_code(language: str) -> str:
         hint = f"{suggest(given, codes)} Use 'none' for text with no stemming or stop words."
         raise InvalidInput.in_field("language", f"Unknown language '{language[:40]}'. {hint}")
     return codes[given]
+
+
+def with_accented_ending(code: str, word: str) -> str:
+    for plain, accented in _ACCENTED_ENDINGS.get(code, {}).items():
+        if word.endswith(plain):
+            return word.removesuffix(plain) + accented
+    return word
 
 
 @cache

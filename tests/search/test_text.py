@@ -98,3 +98,26 @@ def test_headings_and_pages_follow_the_markdown():
         (("Guide", "Belts"), 2, "Tighten."),
     ]
     assert passages[0].lead == "Pump > Guide > Oil"
+
+
+@pytest.mark.parametrize(
+    ("language", "typed", "written"),
+    [
+        ("hi", "किताब", "किताबें"),
+        ("ar", "المدرسة", "المَدْرَسَةِ"),
+        ("he", "שלום", "שָׁלוֹם"),
+        ("ru", "замке", "за́мке"),
+        ("fa", "\u06a9تاب 123", "\u0643تاب ۱۲۳"),
+        ("pt", "informacao", "informações"),
+        ("pt", "botão responsável", "botões responsáveis"),
+        ("fr", "reparer", "réparées"),
+    ],
+)
+def test_inflected_and_marked_forms_give_the_same_terms(language, typed, written):
+    analyzer = get_analyzer(language)
+
+    assert analyzer.terms(typed) == analyzer.terms(written)
+
+
+def test_marks_that_make_a_letter_are_kept():
+    assert get_analyzer("none").terms("мой мои ќе") == ["мой", "мои", "ќе"]
