@@ -1,5 +1,6 @@
 """What the OpenAPI schema says about every route."""
 
+import re
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -34,7 +35,23 @@ class BearerKey(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
+# The page's sections, by the last fixed part of a route that has one here. The settings give their order.
+_SECTIONS = {
+    "retrieve": "queries", "chat": "queries", "decide": "queries", "search": "queries",
+    "documents": "documents", "files": "documents", "relations": "graph",
+    "feedback": "analytics", "events": "analytics", "events.csv": "analytics", "users": "analytics",
+}  # fmt: skip
+
+
 class Schema(AutoSchema):
+    def get_tags(self) -> list[str]:
+        parts = self.path.replace("{name}/delete", "documents").split("/")
+        return [_SECTIONS[part] for part in parts if part in _SECTIONS][-1:] or super().get_tags()
+
+    def get_summary(self) -> str:
+        """The first sentence of the view's docstring, which shows beside the route."""
+        return re.split(r"(?<=\.)\s", self.get_description() or "")[0].replace("`", "")
+
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         if getattr(self.view, "is_alias", False):
             return None

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminTextareaWidget
 
 from atlas.errors import InvalidInput
 from atlas.text import count_of
@@ -24,6 +25,9 @@ from search.text.languages import language_code
 
 
 class CollectionForm(forms.ModelForm):
+    class Meta:
+        widgets = {"description": UnfoldAdminTextareaWidget(attrs={"rows": 2})}
+
     def clean_language(self) -> str:
         try:
             return language_code(self.cleaned_data["language"])
@@ -60,14 +64,15 @@ class CollectionAdmin(ModelAdmin):
             "Thresholds and compromise mode",
             {
                 "fields": (
-                    ("min_similarity_score", "similarity_mode"),
+                    "min_similarity_score",
+                    "similarity_mode",
                     "compromise_enabled",
                     ("reduction_step", "min_threshold", "max_results"),
                 )
             },
         ),
-        ("Search", {"fields": (("search_method", "query_classifier"),)}),
-        ("Index", {"fields": (("embedding_model", "language"),)}),
+        ("Search", {"fields": ("search_method", "query_classifier")}),
+        ("Index", {"fields": ("embedding_model", "language")}),
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:

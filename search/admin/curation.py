@@ -30,6 +30,16 @@ class SynonymForm(forms.ModelForm):
 
 
 class QuestionForm(forms.ModelForm):
+    class Meta:
+        help_texts = {
+            "document_id": "As the Documents page lists it. This document comes first for the question."
+        }
+
+    def clean_question(self) -> str:
+        if not any(map(str.isalnum, self.cleaned_data["question"])):
+            raise forms.ValidationError("It must hold a word.")
+        return self.cleaned_data["question"]
+
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
         if not self.errors:

@@ -27,6 +27,7 @@ class DocumentForm(forms.ModelForm):
             self.fields["format"].widget = UnfoldAdminSelectWidget(
                 choices=[("text", "Text"), ("markdown", "Markdown")]
             )
+            self.fields["metadata"].widget.attrs["rows"] = 3
             # Trimming would drop a leading page break.
             self.fields["text"].strip = False  # type: ignore[attr-defined]
 

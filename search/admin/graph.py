@@ -18,7 +18,7 @@ _ROWS_SHOWN = 50
 
 @admin.register(Entity)
 class EntityAdmin(ModelAdmin):
-    list_display = ("name", "collection", "chunks", "is_title")
+    list_display = ("name", "collection", "chunks", "found_in")
     list_filter = ("collection",)
     search_fields = ("name",)
     ordering = ("-chunks", "id")
@@ -43,6 +43,10 @@ class EntityAdmin(ModelAdmin):
             if collection.isdecimal()
             else None
         )
+
+    @admin.display(description="found in", ordering="is_title")
+    def found_in(self, entity: Entity) -> str:
+        return "a title" if entity.is_title else "text"
 
     def relations(self, entity: Entity) -> str:
         rows = Relation.objects.filter(
@@ -69,13 +73,23 @@ class RelationForm(forms.ModelForm):
         return self.cleaned_data
 
 
+class OriginFilter(admin.SimpleListFilter):
+    title = parameter_name = "origin"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("posted", "Posted"), ("read", "Read from a document")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Relation]) -> QuerySet[Relation]:
+        return queryset.filter(ordinal__isnull=self.value() == "posted") if self.value() else queryset
+
+
 @admin.register(Relation)
 class RelationAdmin(ModelAdmin):
     """Posted relations can be added and deleted. Those read from a document change with that document."""
 
     form = RelationForm
     list_display = ("source", "type", "target", "collection", "stated_in")
-    list_filter = ("collection", ("ordinal", admin.EmptyFieldListFilter))
+    list_filter = ("collection", OriginFilter)
     search_fields = ("source", "type", "target")
     show_full_result_count = False
     fields = ("collection", "source", "type", "target")

@@ -71,7 +71,10 @@ class KeyAdmin(ModelAdmin):
         return super().get_queryset(request).prefetch_related("grants__collection")
 
     def get_readonly_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> tuple[str, ...]:
-        return ("revoked",) if obj is None or obj.revoked else ()
+        return ("revoked",) if obj and obj.revoked else ()
+
+    def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> Any:
+        return [name for name in super().get_fields(request, obj) if obj or name != "revoked"]
 
     def has_delete_permission(self, request: HttpRequest, obj: ApiKey | None = None) -> bool:
         # Revoking keeps a key's name beside its events, and keeps ATLAS_API_KEY from bringing it back.

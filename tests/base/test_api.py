@@ -113,6 +113,7 @@ def test_every_other_failure_has_the_same_shape(api, settings):
 def test_the_schema_is_valid_and_swagger_ui_is_served_from_here(client, db, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
 
-    assert "/api/v1/collections/{name}/search" in client.get("/api/schema").json()["paths"]
+    search = client.get("/api/schema").json()["paths"]["/api/v1/collections/{name}/search"]["post"]
+    assert (search["tags"], search["summary"]) == (["queries"], "Search a collection.")
     page = client.get("/api/docs").content.decode()
     assert "swagger-ui-bundle.js" in page and "https://" not in page

@@ -83,11 +83,13 @@ def test_documents_are_written_through_the_index(submit, make_collection, found)
     assert not PostingBlock.objects.exists()
 
 
-def test_a_relation_is_added_and_deleted(submit, make_collection):
+def test_a_relation_is_added_and_deleted(submit, admin_client, make_collection):
     fields = {"collection": make_collection().pk, "source": "P-100", "type": "Superseded by"}
 
     assert "target" in submit("relation", "add", target="p100", **fields)
     assert submit("relation", "add", target="P-200", **fields) is None
+    listed = [admin_client.get(f"/admin/search/relation/?origin={origin}") for origin in ("posted", "read")]
+    assert [page.context["cl"].result_count for page in listed] == [1, 0]
     assert submit("relation", "delete", Relation.objects.get(type="superseded_by").pk, post="yes") is None
     assert not Relation.objects.exists()
 
@@ -102,3 +104,11 @@ def test_a_new_key_is_shown_once_and_keeps_its_limits(admin_client, make_collect
 
     assert [row["name"] for row in Api(secret).get("collections").json()["results"]] == ["mine"]
     assert secret not in admin_client.get(reverse("admin:atlas_apikey_changelist")).content.decode()
+
+
+def test_a_pin_needs_a_word_and_a_document_that_exists(submit, make_collection):
+    key = make_collection(["Oil the hinges."], wait=False).pk
+
+    assert "question" in submit("pin", "add", collection=key, question="?!", document_id="0")
+    assert "document_id" in submit("pin", "add", collection=key, question="hinges", document_id="1")
+    assert submit("pin", "add", collection=key, question="hinges", document_id="0") is None
