@@ -5,7 +5,6 @@ from typing import Any, TypedDict
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Q
 
 from atlas import db
 from atlas.errors import Conflict, Forbidden, InvalidInput, ModelUnavailable
@@ -13,7 +12,7 @@ from atlas.inference.embedding import Embedder, get_embedder, resolve_model
 from atlas.models import ApiKey
 from search.access import require_whole_collection, visible_documents
 from search.ingest.chunks import rebuild_postings
-from search.ingest.indexing import queue_chunks
+from search.ingest.indexing import count_queue, queue_chunks
 from search.ingest.locking import locked_index
 from search.keyword.blocks import BLOCK_FORMAT
 from search.models import Chunk, ChunkVector, Collection, IndexState, PendingChunk
@@ -72,7 +71,7 @@ def create_collection(name: str, *, key: ApiKey | None = None, **settings: Any) 
 
 
 def update_collection(collection: Collection, *, key: ApiKey | None = None, **changes: Any) -> Collection:
-    """Apply settings. A new language rebuilds the keyword index; a new model queues every chunk."""
+    """Apply settings. A new language rebuilds the keyword index and the entities; a new model, the vectors."""
     require_whole_collection(key)
     model = changes.get("embedding_model", collection.embedding_model)
     embedder = load_embedder(model) if model != collection.embedding_model else None
@@ -91,6 +90,7 @@ def update_collection(collection: Collection, *, key: ApiKey | None = None, **ch
         current.save()
         if current.language != language:
             rebuild_postings(state)
+            _queue_for_entities(state)
     return current
 
 
@@ -102,8 +102,7 @@ def reindex_collection(collection: Collection, *, vectors: bool = False, recalib
         if vectors:
             _start_generation(state, embedder)
         else:
-            queue_chunks(state, needs_vector=False)
-            schedule_indexing(state.pk)
+            _queue_for_entities(state)
         if recalibrate:
             Collection.objects.filter(pk=state.pk).update(calibration=asdict(calibration_for(embedder)))
 
@@ -127,7 +126,7 @@ def describe_collection(collection: Collection, key: ApiKey | None = None) -> Co
         visible = visible_documents(collection, key)
         documents, chunks = visible.count(), Chunk.objects.filter(document__in=visible).count()
         queue = queue.filter(chunk__document__in=visible)
-    counts = queue.aggregate(pending=Count("pk", filter=Q(error="")), failed=Count("pk", filter=~Q(error="")))
+    counts = count_queue(queue)
     errors = queue.exclude(error="").order_by("-pk").values_list("error", flat=True)
     return {
         "name": collection.name,
@@ -168,6 +167,11 @@ def _validate(collection: Collection) -> None:
     except ValidationError as error:
         field, causes = next(iter(error.message_dict.items()))
         raise InvalidInput.in_field(field, " ".join(causes)) from None
+
+
+def _queue_for_entities(state: IndexState) -> None:
+    queue_chunks(state, needs_vector=False)
+    schedule_indexing(state.pk)
 
 
 def _start_generation(state: IndexState, embedder: Embedder) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from django.db.models import BooleanField
@@ -45,11 +46,22 @@ def check_filters(filters: Any) -> dict[str, Any]:
     """Return a caller's filters if they are well formed and within the limits."""
     if nests_deeper_than(filters, MAX_DEPTH):
         raise _invalid(f"They may nest {MAX_DEPTH} levels deep.")
+    if _count_conditions(filters) > MAX_CONDITIONS:
+        raise _invalid(f"They may hold {MAX_CONDITIONS:,} conditions. Use $in for a list of values.")
     cleaned = clean_json(filters)
-    condition = compile_filters(cleaned)
-    if condition.sql.count(" AND ") + condition.sql.count(" OR ") > MAX_CONDITIONS * 3:
-        raise _invalid(f"They may hold about {MAX_CONDITIONS:,} conditions. Use $in for a list of values.")
+    compile_filters(cleaned)
     return cleaned
+
+
+def _count_conditions(filters: Any) -> int:
+    if not isinstance(filters, Mapping):
+        return 1
+    parts = (
+        part
+        for name, operand in filters.items()
+        for part in (operand if name in _LOGICAL_OPERATORS and isinstance(operand, list) else [operand])
+    )
+    return max(1, sum(map(_count_conditions, islice(parts, MAX_CONDITIONS + 1))))
 
 
 def compile_filters(filters: Any) -> Condition:

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db import DataError
 from django.db.models import QuerySet
 from rest_framework import exceptions, pagination, serializers
 from rest_framework.request import Request
@@ -28,7 +29,7 @@ def paginate(request: Request, rows: QuerySet, *, ordering: str, describe: Calla
     paginator.page_size_query_param, paginator.max_page_size = "limit", MAX_PAGE_SIZE
     try:
         page = paginator.paginate_queryset(rows, request) or []
-    except (exceptions.NotFound, ValueError, ValidationError):
+    except (exceptions.NotFound, ValueError, ValidationError, DataError):
         raise InvalidInput.in_field("cursor", "Use the cursor of a `next` or `previous` link.") from None
     return paginator.get_paginated_response([describe(row) for row in page])
 

@@ -17,7 +17,7 @@ from atlas.models import ApiKey
 from search.access import visible_documents
 from search.filters import Filters, compile_filters
 from search.ingest.chunks import SQL, AnalysedPassage, analyse, delete_chunks, replace_chunks
-from search.ingest.indexing import index_documents
+from search.ingest.indexing import count_queue, index_documents
 from search.ingest.locking import advance_revision, locked_index
 from search.models import Chunk, Collection, Document, IndexState, PendingChunk
 from search.tasks import schedule_indexing
@@ -49,6 +49,8 @@ class UpsertReply(TypedDict):
     unchanged: int
     ids: list[str]
     pending: int
+    # Chunks of these documents that could not be indexed, and that only keywords find.
+    failed: int
 
 
 def upsert_documents(
@@ -81,18 +83,19 @@ def upsert_documents(
         if sync_id is not None:
             stored.exclude(sync_id=sync_id).update(sync_id=sync_id)
 
-    waiting = PendingChunk.objects.filter(chunk__document__in=stored, error="")
     if wait:
         index_documents(collection.pk, stored, seconds=WAIT_SECONDS)
     if changed:
         schedule_indexing(collection.pk)
+    queue = count_queue(PendingChunk.objects.filter(chunk__document__in=stored))
     updated = sum(document.id in hashes for document in changed)
     return {
         "created": len(changed) - updated,
         "updated": updated,
         "unchanged": len(documents) - len(changed),
         "ids": ids,
-        "pending": waiting.count(),
+        "pending": queue["pending"],
+        "failed": queue["failed"],
     }
 
 

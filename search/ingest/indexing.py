@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from atlas import db
@@ -69,11 +69,13 @@ def index_collection(
             time.sleep(0.2)
 
 
-def queue_chunks(state: IndexState, ordinals: Sequence[int] | None = None, *, needs_vector: bool) -> None:
-    """Queue the given chunks, or all, for their entities and perhaps for a vector."""
-    db.execute(
-        SQL["queue_chunks"], {"collection": state.pk, "ordinals": ordinals, "needs_vector": needs_vector}
-    )
+def count_queue(queue: QuerySet[PendingChunk]) -> dict[str, int]:
+    return queue.aggregate(pending=Count("pk", filter=Q(error="")), failed=Count("pk", filter=~Q(error="")))
+
+
+def queue_chunks(state: IndexState, *, needs_vector: bool) -> None:
+    """Queue every chunk for its entities, and perhaps for a vector."""
+    db.execute(SQL["queue_chunks"], {"collection": state.pk, "needs_vector": needs_vector})
 
 
 def _cut_again(collection: Collection, chunk_ids: Sequence[int]) -> None:

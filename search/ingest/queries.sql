@@ -47,7 +47,7 @@ RETURNING ordinal;
 -- name: queue_chunks
 INSERT INTO search_pendingchunk AS pending (chunk_id, collection_id, needs_vector)
 SELECT id, collection_id, %(needs_vector)s FROM search_chunk
-WHERE collection_id = %(collection)s AND (%(ordinals)s::int[] IS NULL OR ordinal = ANY(%(ordinals)s::int[]))
+WHERE collection_id = %(collection)s
 ON CONFLICT (chunk_id) DO UPDATE
 SET needs_vector = pending.needs_vector OR excluded.needs_vector, attempts = 0, error = '', not_before = now();
 

@@ -22,7 +22,14 @@ def test_an_upsert_counts_created_updated_and_unchanged(put):
 
     reply = put({"id": "a", "text": "Apples"}, {"id": "b", "text": "Broad beans"}, {"id": 7, "text": "Corn"})
 
-    assert reply == {"created": 1, "updated": 1, "unchanged": 1, "ids": ["a", "b", "7"], "pending": 3}
+    assert reply == {
+        "created": 1,
+        "updated": 1,
+        "unchanged": 1,
+        "ids": ["a", "b", "7"],
+        "pending": 3,
+        "failed": 0,
+    }
 
 
 def test_a_document_is_found_by_keyword_before_it_has_a_vector(put, ask):
@@ -120,6 +127,7 @@ def test_documents_are_listed_by_cursor(api, put):
     assert [row["id"] for row in first["results"] + second["results"]] == list("01234")
     assert second["next"] is None
     assert api.get(f"{DOCUMENTS}?cursor=cD14").status_code == 400
+    assert api.get("collections?cursor=cD0lMDA=").status_code == 400
 
 
 @pytest.mark.parametrize(

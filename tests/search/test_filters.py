@@ -1,5 +1,8 @@
 import pytest
 
+from atlas.errors import InvalidInput
+from search.filters import check_filters
+
 METADATA = {
     "a": {
         "site": "north",
@@ -95,3 +98,11 @@ def test_collapsing_keeps_the_best_hit_of_each_group(put, ask, found):
     assert sorted(found("pump", collapse_by="document")) == list("abcd")
     assert found("pump", collapse_by="site", search_method="bm25_only") == list("bcd")
     assert ask("pump", collapse_by="nothing")["warnings"][0]["code"] == "unknown_collapse_field"
+
+
+def test_conditions_are_counted_at_any_depth():
+    thousand = {"$or": [{"$not": {"a": {"$gt": number, "$lt": number + 2}}} for number in range(500)]}
+
+    assert check_filters(thousand) == thousand
+    with pytest.raises(InvalidInput, match="1,000 conditions"):
+        check_filters({**thousand, "b": 1})

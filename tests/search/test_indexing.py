@@ -45,11 +45,9 @@ def test_old_text_is_gone_and_the_failure_shows_when_embedding_fails(
     make_collection([OLD, "The P-200 needs grease."])
     fail_on(monkeypatch, "retired")
 
-    assert (
-        put({"id": "0", "text": "This manual is retired."}, {"id": "2", "text": "Fine"}, wait=True)["pending"]
-        == 0
-    )
+    reply = put({"id": "0", "text": "This manual is retired."}, {"id": "2", "text": "Fine"}, wait=True)
 
+    assert (reply["pending"], reply["failed"]) == (0, 1)
     for method in ("auto", "bm25_only", "dense_only"):
         hits = ask("P-100 oil belts", search_method=method, min_similarity_score=0)["results"]
         assert "0" not in [hit["document_id"] for hit in hits]
