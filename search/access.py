@@ -37,7 +37,7 @@ def get_document(collection: Collection, document_id: str, key: ApiKey | None = 
         raise NotFound(f"'{collection.name}' has no document '{clean_text(document_id[:80])}'.") from None
 
 
-def require_whole_collection(key: ApiKey | None) -> None:
-    """A key that sees part of a collection may not change what the other parts depend on."""
+def require_whole_collection(key: ApiKey | None, action: str = "change a collection as a whole") -> None:
+    """A key that sees part of a collection may not touch what the other parts depend on."""
     if key and key.filters:
-        raise Forbidden("A key with filters may not change a collection as a whole.")
+        raise Forbidden(f"A key with filters may not {action}.")

@@ -8,7 +8,7 @@ from atlas.api.pagination import PageSerializer, page_of, paginate
 from atlas.api.schema import schema_of
 from atlas.api.serializers import BoundedListField, StrictSerializer, TextField
 from atlas.api.views import AtlasView
-from search.access import get_collection
+from search.access import get_collection, require_whole_collection
 from search.api.documents import DeleteReply
 from search.graph.relations import add_relations, remove_relations
 from search.models import Relation
@@ -39,6 +39,7 @@ class RelationsView(AtlasView):
     def get(self, request: Request, name: str) -> Response:
         """List the relations that were posted."""
         self.query(PageSerializer)
+        require_whole_collection(self.key, "list posted relations, which belong to no document")
         posted = Relation.objects.filter(collection=get_collection(name, self.key), ordinal=None)
         return paginate(
             request,

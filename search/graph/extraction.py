@@ -7,19 +7,23 @@ import regex
 
 from atlas.inference.language import get_entity_recognizer
 from search.graph.names import MAX_NAME_WORDS, Span, entity_key, longest, title_name
+from search.graph.statements import find_statements
 from search.graph.verbs import relation_type
 from search.models.graph import MAX_NAME_LENGTH
 from search.text.analysis import Analyzer, get_analyzer
 
 _NAMED_KINDS = {"PERSON", "ORG", "GPE", "LOC", "FAC", "PRODUCT", "EVENT", "WORK_OF_ART", "LAW"}
+# The quantifiers are possessive, or a long run of digits would be split in every possible way.
 IDENTIFIER = regex.compile(
-    r"(?<![\w-])(?:[A-Za-z]{1,12}-?\d+[A-Za-z]*(?:[-.]?\d+[A-Za-z]*){0,4}|[A-Z][A-Z\d]*+(?:_[A-Z\d]++)++)(?!\w)"
+    r"(?<![\w-])(?:[A-Za-z]{1,12}-?\d++[A-Za-z]*+(?:[-.]?\d++[A-Za-z]*+){0,4}"
+    r"|[A-Z][A-Z\d]*+(?:_[A-Z\d]++)++)(?!\w)"
 )
 # The recogniser misses many product names, so runs of capitalised words count too.
 _CAPITALISED = regex.compile(
     r"(?<![\w'’-])\p{Lu}[\w-]*+(?: (?:(?:de|von|van|&) )?\p{Lu}[\w-]*+){0,7}(?: \d{1,4}\b)?"
 )
 _OPENS_SENTENCE = regex.compile(r"(?<=(?:\A|[.!?:|\n])[\s\"'“(*#>-]{0,8})")
+_MOST_SUBJECT_WORDS = 6
 _INNER_CAPITAL = regex.compile(r"[\p{Ll},] \p{Lu}")
 
 
@@ -44,18 +48,17 @@ def extract(language: str, chunks: Sequence[tuple[str, str]]) -> list[Extracted]
 
 def _extract(language: str, title: str, text: str, recognised: list[tuple[int, int]]) -> Extracted:
     analyzer = get_analyzer(language)
-    certain = [*recognised, *(match.span() for match in IDENTIFIER.finditer(text))]
+    whole = [(start, end) for start, end in recognised if not _holds_a_statement(text[start:end])]
+    certain = [*whole, *(match.span() for match in IDENTIFIER.finditer(text))]
     offsets = [*certain, *(match.span() for match in _CAPITALISED.finditer(text))]
     spans = longest(filter(None, (_trimmed(analyzer, text, *offset) for offset in offsets)))
 
     relations, related = [], set()
-    for at, source in enumerate(spans if language == "en" else ()):
-        # The next name may be a role, as in "is the CEO of", so the one after it is tried too.
-        for target in spans[at + 1 : at + 3]:
-            kind = relation_type(text[source.end : target.start])
-            if kind and source.key != target.key and (target == spans[at + 1] or kind.endswith("_of")):
-                relations.append((_name(text, source), kind, _name(text, target)))
-                related |= {source, target}
+    for source, kind, target in find_statements(text, spans) if language == "en" else ():
+        name = _name(text, source) if source else _subject_of(title)
+        if entity_key(name) not in ("", target.key):
+            relations.append((name, kind, _name(text, target)))
+            related |= {source, target}
 
     def is_name(span: Span) -> bool:
         # One capitalised word proves nothing at the start of a sentence, or in German.
@@ -65,6 +68,18 @@ def _extract(language: str, title: str, text: str, recognised: list[tuple[int, i
     return Extracted(
         title_name(title), {span.key: _name(text, span) for span in spans if is_name(span)}, relations
     )
+
+
+def _holds_a_statement(name: str) -> bool:
+    """The recogniser sometimes takes all of "Kelmoor Dairy sublets Oatline" for one name."""
+    return any(relation_type(word) for word in name.split()[1:-1] if word.islower())
+
+
+def _subject_of(title: str) -> str:
+    """What a document is about: P-100 for "P-100 service manual", else its title, unless that is a sentence."""
+    codes = IDENTIFIER.findall(name := title_name(title))
+    is_name = len(name.split()) <= _MOST_SUBJECT_WORDS and not name.endswith("?")
+    return codes[0] if len(codes) == 1 else name if is_name else ""
 
 
 def _trimmed(analyzer: Analyzer, text: str, start: int, end: int) -> Span | None:

@@ -1,13 +1,13 @@
 """Raises the chunks that the graph leads to towards the hit or entity that led there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from search.graph.reading import GraphReader, Node
+from search.graph.reading import FAN_OUT, GraphReader, Node
 from search.graph.walk import Route, link_query, routes_from_hits, routes_from_query
-from search.keyword.bm25 import Scores
+from search.keyword.bm25 import Ordinals, Scores
 from search.pipeline.candidates import Candidates, Scorer
 from search.pipeline.hits import StoredChunk, read_chunks, read_groups
 from search.pipeline.scope import Scope
@@ -18,6 +18,7 @@ from search.replies import GraphPath
 from search.text.analysis import get_analyzer
 
 SEEDS = 3
+# The most content words that a short query has beside its entities' names.
 _SHORT_QUERY = 3
 MAX_PATHS = 3
 # Only this many chunks are reached from the hits, so that loose associations never swamp a query.
@@ -67,27 +68,38 @@ def lift_by_graph(
 ) -> GraphResult:
     """With `needs_entity`, hits are followed only if the query names an entity that the graph knows."""
     collection, query = scorer.collection, scorer.query
-    graph, analyzer = GraphReader(collection, scope), get_analyzer(collection.language)
+    graph, analyzer = GraphReader(collection, scope, scorer.keyword_scores), get_analyzer(collection.language)
     origins, edges = link_query(graph, analyzer, query.text, scorer.postings)
     follows_hits = follows_hits and (not needs_entity or any(not node.is_hub for node in origins))
-    # Outside factual questions and short queries an entity is seldom the point, so there only successors
-    # and posted relations count.
-    every_relation = follows_hits or len(analyzer.content_words(query.text)) <= _SHORT_QUERY
-    routes = routes_from_query(graph, origins, edges, every_relation=every_relation)
-    links = [link for route in routes for link in _stated(scorer, route)]
+    # Outside factual questions and short queries an entity is seldom the point, so there a relation must be
+    # called for.
+    name_words = sum(len(analyzer.content_words(node.name)) for node in origins)
+    every_relation = follows_hits or len(analyzer.content_words(query.text)) - name_words <= _SHORT_QUERY
+    asked = query.asked.counts.keys() - analyzer.stop_terms
+
+    def is_asked(kind: str) -> bool:
+        return not asked.isdisjoint(analyzer.terms(kind.replace("_", " ")))
+
+    routes = routes_from_query(graph, origins, edges, is_asked, every_relation=every_relation)
+    if not routes and not follows_hits:
+        return GraphResult(candidates, [node.name for node in origins])
+
+    cosines = _cosines(scorer, candidates, routes)
+    links = [link for route in routes for link in _stated(scorer, cosines, route)]
     if follows_hits:
-        links += [link for node in origins for link in _titled(scorer, node)]
-    candidates = _including(scorer, candidates, links)
+        links += [link for node in origins for link in _titled(scorer, cosines, node)]
+    candidates = _including(scorer, candidates, [link.ordinal for link in links])
     lifts = _lifts(scorer, candidates, fuse(candidates), links, weight)
 
     if follows_hits and len(candidates.ordinals):
         seeds = _seeds(scorer, candidates, raised(candidates, fuse(candidates), lifts))
         routes = routes_from_hits(graph, analyzer, seeds, {node.key for node in origins})
         onward = sorted(
-            (link for route in routes for link in _associated(scorer, route)), key=lambda link: -link.strength
+            (link for route in routes for link in _associated(scorer, cosines, route)),
+            key=lambda link: -link.strength,
         )[: _MOST_LIFTED * 8]
         onward = _in_other_documents(collection.pk, onward, seeds)
-        candidates = _including(scorer, candidates, onward)
+        candidates = _including(scorer, candidates, [link.ordinal for link in onward])
         scores = raised(candidates, fuse(candidates), lifts)
         gained = _lifts(scorer, candidates, scores, onward, weight)
         for ordinal in sorted(gained, key=lambda ordinal: (-gained[ordinal].score, ordinal))[:_MOST_LIFTED]:
@@ -102,34 +114,55 @@ def raised(candidates: Candidates, scores: Scores, lifts: dict[int, Lift]) -> Sc
     return scores
 
 
-def _most_relevant(scorer: Scorer, ordinals: Sequence[int], count: int) -> list[int]:
-    ordered = np.array(sorted(set(ordinals)), np.int64)
-    return ordered[best_first(scorer.search_scores[scorer.postings.slots_of(ordered)])[:count]].tolist()
+def _cosines(scorer: Scorer, candidates: Candidates, routes: Sequence[Route]) -> dict[int, float]:
+    """The known cosines, and those of the chunks that the routes must choose among."""
+    choices = (chunks for route in routes for chunks in (route.node.titled, _mentions_followed(route)))
+    unknown = {ordinal for chunks in choices if len(chunks) > 2 for ordinal in chunks}
+    found = _including(scorer, candidates, sorted(unknown))
+    return dict(zip(found.ordinals.tolist(), np.nan_to_num(found.search_cosine).tolist(), strict=True))
+
+
+def _by_relevance(scorer: Scorer, cosines: Mapping[int, float], ordinals: Sequence[int]) -> Ordinals:
+    """Meaning decides between equal keyword scores, which the order of ingest otherwise would."""
+    unique = np.array(sorted(set(ordinals)), np.int64)
+    if len(unique) < 2:
+        return unique
+    closeness = np.array([cosines.get(ordinal, -1.0) for ordinal in unique.tolist()])
+    return unique[np.lexsort((-closeness, -scorer.keyword_scores(unique)))]
+
+
+def _mentions_followed(route: Route) -> list[int]:
+    """A relation that is called for also leads into an entity that much of a small collection mentions."""
+    node = route.node
+    is_followed = not node.is_hub or (route.is_called_for and len(node.mentioning) <= FAN_OUT)
+    return node.mentioning if is_followed else []
 
 
 def _specificity(node: Node) -> float:
     return 1 / (1 + len(node.mentioning) / _HALF_AT_MENTIONS)
 
 
-def _titled(scorer: Scorer, node: Node) -> list[Link]:
+def _titled(scorer: Scorer, cosines: Mapping[int, float], node: Node) -> list[Link]:
     strength = fitted("graph")["query_title"] * _specificity(node)
     route = Route(node, (), " from your query", node)
-    return [Link(ordinal, strength, route) for ordinal in _most_relevant(scorer, node.titled, 1)]
+    return [
+        Link(ordinal, strength, route) for ordinal in _by_relevance(scorer, cosines, node.titled)[:1].tolist()
+    ]
 
 
-def _stated(scorer: Scorer, route: Route) -> list[Link]:
+def _stated(scorer: Scorer, cosines: Mapping[int, float], route: Route) -> list[Link]:
     node = route.node
-    ordinals = _most_relevant(scorer, node.titled, 2)
-    ordinals += _most_relevant(scorer, [] if node.is_hub else node.mentioning, _CHUNKS_PER_ENTITY)
+    ordinals = _by_relevance(scorer, cosines, node.titled)[:2].tolist()
+    ordinals += _by_relevance(scorer, cosines, _mentions_followed(route))[:_CHUNKS_PER_ENTITY].tolist()
     strength = _RELATION_STRENGTHS[len(route.steps)] * _specificity(node)
     return [Link(ordinal, strength, route) for ordinal in dict.fromkeys(ordinals)]
 
 
-def _associated(scorer: Scorer, route: Route) -> list[Link]:
+def _associated(scorer: Scorer, cosines: Mapping[int, float], route: Route) -> list[Link]:
     """A chunk is worth more the more it holds of the query's terms that the hit lacks: the next hop's."""
     tuned, node, postings = fitted("graph"), route.node, scorer.postings
-    mentioning = [] if node.is_hub else node.mentioning
-    others = np.array([o for o in dict.fromkeys([*node.titled, *mentioning]) if o != route.seed], np.int64)
+    others = _by_relevance(scorer, cosines, [*node.titled, *_mentions_followed(route)])
+    others = others[others != route.seed]
     if not len(others):
         return []
     terms = list(scorer.query.asked.counts)
@@ -154,8 +187,8 @@ def _in_other_documents(collection_id: int, links: list[Link], seeds: dict[int, 
     return [link for link in links if documents[link.ordinal] != documents[link.route.seed or 0]]
 
 
-def _including(scorer: Scorer, candidates: Candidates, links: Sequence[Link]) -> Candidates:
-    new = np.setdiff1d(np.array([link.ordinal for link in links], np.int64), candidates.ordinals)
+def _including(scorer: Scorer, candidates: Candidates, ordinals: Sequence[int]) -> Candidates:
+    new = np.setdiff1d(np.array(ordinals, np.int64), candidates.ordinals)
     return candidates.joined(scorer.score(new)) if len(new) else candidates
 
 

@@ -10,7 +10,11 @@ from search.text.analysis import fold
 
 MAX_NAME_WORDS = 12
 # Letters and digits part, so that "P-100", "P 100" and "p100" are one name. A possessive is no part of it.
-_PIECE = regex.compile(r"(?<!\w['’])[\p{L}\p{M}]+(?:\+\+|#)?|(?<=['’])\p{L}{2,}|\p{N}+")
+# Chinese and Japanese have no spaces, so there a name may start at any Han character or change of script.
+_PIECE = regex.compile(
+    r"(?V1)\p{Han}|\p{Hiragana}+|[\p{Katakana}ー]+|\p{N}+"
+    r"|(?<!\w['’])[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+(?:\+\+|\#)?|(?<=['’])\p{L}{2,}"
+)
 _QUALIFIER = regex.compile(r"\s*\([^()]*\)\s*$")
 _fold_piece = lru_cache(maxsize=50_000)(fold)
 
@@ -22,7 +26,7 @@ class Span(NamedTuple):
 
 
 def entity_key(name: str) -> str:
-    pieces = [fold(piece) for piece in _PIECE.findall(name)]
+    pieces = list(map(_fold_piece, _PIECE.findall(name)))
     return " ".join(pieces[1:] if len(pieces) > 1 and pieces[0] == "the" else pieces)
 
 

@@ -1,7 +1,7 @@
 """Reads the graph for one search, within its filters."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,10 +11,12 @@ from atlas import db
 from search.curation import get_curation
 from search.graph.names import entity_key, names_entity
 from search.graph.store import SQL
+from search.keyword.bm25 import Ordinals, Scores
 from search.keyword.store import read_postings
 from search.models import Collection
 from search.pipeline.hits import read_chunks
 from search.pipeline.scope import Scope
+from search.ranking.fusion import best_first
 from search.text.analysis import get_analyzer
 
 # An entity with more chunks or relations than this is a hub: it says too little to be followed.
@@ -22,6 +24,7 @@ FAN_OUT = 30
 # So is one that a tenth of a small collection mentions, once that is more than a handful of chunks.
 _HUB_SHARE, _HANDFUL = 0.1, 5
 _MOST_NAMES_BY_KEYWORD = 12
+_MOST_HOLDERS = 2000
 
 
 class Edge(NamedTuple):
@@ -47,8 +50,8 @@ class Node:
 class GraphReader:
     """Every key that it returns is an entity's main key, whichever alias was written."""
 
-    def __init__(self, collection: Collection, scope: Scope) -> None:
-        self._collection, self._scope = collection, scope
+    def __init__(self, collection: Collection, scope: Scope, relevance: Callable[[Ordinals], Scores]) -> None:
+        self._collection, self._scope, self._relevance = collection, scope, relevance
         self._most_mentions = min(FAN_OUT, max(_HANDFUL, collection.state.chunk_count * _HUB_SHARE))
         self.operator_names = get_curation(collection).names
         allowed = None if scope.allowed is None else np.packbits(scope.allowed, bitorder="little").tobytes()
@@ -89,11 +92,16 @@ class GraphReader:
         return {key for (key,) in db.fetch(SQL["find_titles"], {**self._params, "keys": list(set(keys))})}
 
     def find_by_keyword(self, nodes: Sequence[Node]) -> None:
-        """Add the chunks that hold these names. Extraction cannot know those that an operator supplied."""
+        """Add the chunks that hold these names, the most relevant first.
+
+        Extraction cannot know an operator's names, and passes over those inside a title or a heading, and a
+        single word that opens a sentence.
+        """
         analyzer = get_analyzer(self._collection.language)
         wanted = [
             (node, name, analyzer.query_terms(name))
             for node in nodes[:_MOST_NAMES_BY_KEYWORD]
+            if len(node.mentioning) <= FAN_OUT
             for name in self.operator_names.get(node.key, (node.name,))
         ]
         if not wanted:
@@ -101,14 +109,16 @@ class GraphReader:
         postings = read_postings(self._collection.pk, {term for _, _, terms in wanted for term in terms})
         likely = []
         for node, name, terms in wanted:
-            best = postings.best(postings.scores(terms), FAN_OUT + 1, self._scope.allowed)
-            likely.append(
-                (node, entity_key(name), best[postings.contains(list(terms), best).all(axis=0)].tolist())
-            )
+            best = postings.best(postings.scores(terms), _MOST_HOLDERS, self._scope.allowed)
+            is_new = ~np.isin(best, [*node.titled, *node.mentioning])
+            holders = best[postings.contains(list(terms), best).all(axis=0) & is_new]
+            chosen = holders[best_first(self._relevance(holders))[: FAN_OUT + 1]]
+            likely.append((node, entity_key(name), chosen.tolist()))
         chunks = read_chunks(self._collection.pk, [ordinal for _, _, found in likely for ordinal in found])
         for node, key, found in likely:
-            named = {ordinal for ordinal in found if names_entity(chunks[ordinal].text, key)}
-            node.mentioning = sorted({*node.mentioning, *named})
+            titled = {ordinal for ordinal in found if names_entity(chunks[ordinal].lead, key)}
+            named = {ordinal for ordinal in set(found) - titled if names_entity(chunks[ordinal].text, key)}
+            node.titled, node.mentioning = sorted({*node.titled, *titled}), sorted({*node.mentioning, *named})
             node.is_hub = len(node.mentioning) > self._most_mentions
 
     def _fetch(self, statement: str, keys: Iterable[str]) -> list[tuple]:

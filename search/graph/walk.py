@@ -1,6 +1,6 @@
 """Finds paths of up to two hops, from a query's entities and from its best hits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from search.graph.names import Span, longest, possible_names
@@ -28,6 +28,8 @@ class Route:
     wording: str
     origin: Node | None = None
     seed: int | None = None
+    # Whether its last relation was posted, names a successor, or is worded in the query.
+    is_called_for: bool = False
 
     def path_to(self, ordinal: int) -> GraphPath:
         verb = "is about" if ordinal in self.node.titled else "mentions"
@@ -73,12 +75,17 @@ def link_query(
 
 
 def routes_from_query(
-    graph: GraphReader, origins: Sequence[Node], edges: Mapping[str, list[Edge]], *, every_relation: bool
+    graph: GraphReader,
+    origins: Sequence[Node],
+    edges: Mapping[str, list[Edge]],
+    is_asked: Callable[[str], bool],
+    *,
+    every_relation: bool,
 ) -> list[Route]:
-    """Follow typed relations, in either direction, for up to two hops."""
+    """Follow typed relations, in either direction, for up to two hops. `is_asked` takes a relation's type."""
     reached = {node.key: Route(node, (), " from your query", node) for node in origins}
-    first = _hop(graph, reached, list(reached), edges, every_relation)
-    second = _hop(graph, reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]), every_relation)
+    first = _hop(graph, reached, list(reached), edges, is_asked, every_relation)
+    second = _hop(graph, reached, first, graph.edges(first[:_SECOND_HOP_ENTITIES]), is_asked, every_relation)
     return [reached[key] for key in first + second]
 
 
@@ -110,7 +117,8 @@ def routes_from_hits(
 
 def _could_be_a_name(analyzer: Analyzer, typed: str) -> bool:
     """Spares the look-up of "of the" and "the pump is", though not of "Here and There"."""
-    first, last = typed.split()[0], typed.split()[-1]
+    parts = typed.split()
+    first, last = parts[0], parts[-1]
     return not any(word.islower() and analyzer.is_stop_word(word) for word in (first, last)) and (
         first != last or not analyzer.is_stop_word(first) or first[1:].isupper()
     )
@@ -121,28 +129,27 @@ def _hop(
     reached: dict[str, Route],
     frontier: Sequence[str],
     edges: Mapping[str, list[Edge]],
+    is_asked: Callable[[str], bool],
     every_relation: bool,
 ) -> list[str]:
     """Extend each route of the frontier by one relation, and return the entities that are new."""
-    ways: dict[str, tuple[Route, Edge]] = {}
+    ways: dict[str, tuple[Route, Edge, bool]] = {}
     for key in frontier:
         route = reached[key]
         for edge in edges.get(key, ()):
             other = edge.target_key if edge.source_key == key else edge.source_key
-            counts = edge.is_posted or is_succession(edge.type) or (every_relation and not route.node.is_hub)
+            is_called_for = edge.is_posted or is_succession(edge.type) or is_asked(edge.type)
+            counts = is_called_for or (every_relation and not route.node.is_hub)
             if counts and other not in reached and len(ways) < FAN_OUT:
-                ways.setdefault(other, (route, edge))
+                ways.setdefault(other, (route, edge, is_called_for))
     nodes = graph.nodes(ways)
-    for key, (route, edge) in ways.items():
+    for key, (route, edge, is_called_for) in ways.items():
         forward = edge.target_key == key
         node = replace(nodes.get(key) or Node(key, ""), name=edge.target if forward else edge.source)
         source, target = (route.node, node) if forward else (node, route.node)
         step = PathStep(source=source.name, type=edge.type, target=target.name)
         link = describe_target(edge.type) if forward else describe_source(edge.type)
-        reached[key] = Route(
-            node, (*route.steps, step), f", {link} {route.node.name}{route.wording}", route.origin
-        )
-    graph.find_by_keyword(
-        [reached[key].node for key in ways if key in graph.operator_names or key not in nodes]
-    )
+        wording = f", {link} {route.node.name}{route.wording}"
+        reached[key] = Route(node, (*route.steps, step), wording, route.origin, is_called_for=is_called_for)
+    graph.find_by_keyword([reached[key].node for key in ways])
     return list(ways)

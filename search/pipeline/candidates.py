@@ -73,6 +73,9 @@ class Scorer:
             search_cosine=search_cosine,
         )
 
+    def keyword_scores(self, ordinals: Ordinals) -> Scores:
+        return self.search_scores[self.postings.slots_of(ordinals)]
+
     def coverage(self, terms: list[str], ordinals: Ordinals) -> Scores:
         return coverage(self.postings, terms, self.postings.contains(terms, ordinals))
 

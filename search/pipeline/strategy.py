@@ -20,8 +20,10 @@ _KEYWORD_SHARES = {
     "hybrid_semantic_bias": 0.3,
 }
 _METHODS = {"keyword": "hybrid_keyword_bias", "abstract": "hybrid_semantic_bias"}
+# An identifier, or a number that is no year.
+CODE = regex.compile(rf"{IDENTIFIER.pattern}|\b(?!(?:19|20)\d\d\b)\d{{3,}}\b")
 _EXACT_STRING = regex.compile(
-    rf"""{IDENTIFIER.pattern}|"[^"]+"|`[^`]+`|\b(?!(?:19|20)\d\d\b)\d{{3,}}\b"""
+    rf"""{CODE.pattern}|"[^"]+"|`[^`]+`"""
     r"|\w\w[_.]\w\w|::|\w\(\)|/\w+/|(?<!\S)--\w|\b\d+\.\d|\b\p{Ll}{2,}\p{Lu}|\p{L}(?:\+\+|#)"
 )
 _QUESTION = regex.compile(
@@ -31,6 +33,12 @@ _ASKS_FOR_A_FACT = regex.compile(
     r"(?i)\b(?:who|whom|whose|which|when|where|what|how (?:many|much|old|long))\b|^\W*(?:is|are|was|were|do|does|did)\b"
 )
 _ASKS_FOR_ADVICE = regex.compile(r"(?i)\b(?:I|me|my|we|our|you|how to)\b")
+# "Can you tell me who owns X" asks what "Who owns X?" does.
+_COURTESY = regex.compile(
+    r"(?i)\W*+(?:(?:hi|hello|please|(?:can|could|would) you|do (?:you|we) know|(?:tell|show|remind) (?:me|us)|find out"
+    r"|I(?: want| need| would like|['’]d like) to know|I wonder)\W++){1,4}"
+    r"(?=(?:who|whom|whose|which|when|where|what|how)\b)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +66,15 @@ class Plan:
 
 
 def classify(analyzer: Analyzer, query: str) -> Classification:
+    query = _without_courtesy(query)
     content = analyzer.content_words(query)
     all_words = [match[0] for match in words(query)]
     capitalised = [word for word in content if word[0].isupper()] if not query.isupper() else []
     names = [word for word in capitalised if word != all_words[0]]
     exact = [match[0] for match in _EXACT_STRING.finditer(query)]
-    asks_for_fact = (
-        _ASKS_FOR_A_FACT.search(query) and _QUESTION.search(query) and not _ASKS_FOR_ADVICE.search(query)
-    )
-    if asks_for_fact and (names or IDENTIFIER.search(query) or all_words[0].lower() in ("who", "whose")):
+    if _asks_for_fact(query) and (
+        names or IDENTIFIER.search(query) or all_words[0].lower() in ("who", "whose")
+    ):
         return Classification("entity", "The query asks about a named thing, so the graph is followed.")
     if exact and len(content) <= 4 * len(exact) and len(content) <= 6:
         return Classification("keyword", "The query hinges on an exact code or string, so keywords lead.")
@@ -109,7 +117,7 @@ def make_plan(options: SearchOptions, kind: Classification, query: str, *, has_l
         if options.num_expands is None
         else options.num_expands,
         follows_hits=bool(
-            asks_for_graph or kind.query_type == "entity" or _is_lower_case_fact_question(query)
+            asks_for_graph or kind.query_type == "entity" or _may_hide_a_name(_without_courtesy(query))
         ),
         needs_entity=not asks_for_graph,
         self_correct=_or(options.self_correct, is_auto),
@@ -126,9 +134,21 @@ def unapplied_weights(options: SearchOptions, plan: Plan) -> list[Notice]:
     ]
 
 
-def _is_lower_case_fact_question(query: str) -> bool:
-    """Typed without capitals, a name shows only once the graph knows it."""
-    return query[1:].islower() and bool(_ASKS_FOR_A_FACT.match(query)) and not _ASKS_FOR_ADVICE.search(query)
+def _without_courtesy(query: str) -> str:
+    opening = _COURTESY.match(query)
+    return query[opening.end() :] if opening else query
+
+
+def _asks_for_fact(query: str) -> bool:
+    return bool(_ASKS_FOR_A_FACT.search(query) and _QUESTION.search(query)) and not _ASKS_FOR_ADVICE.search(
+        query
+    )
+
+
+def _may_hide_a_name(query: str) -> bool:
+    """Typed without capitals, or as the first word, a name shows only once the graph knows it."""
+    opens_with_asking = _ASKS_FOR_A_FACT.match(query) and not _ASKS_FOR_ADVICE.search(query)
+    return query[1:].islower() and bool(opens_with_asking or _asks_for_fact(query))
 
 
 def _or(given: bool | None, default: bool) -> bool:

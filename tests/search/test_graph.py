@@ -4,7 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from search.graph.extraction import extract
+from search.graph.extraction import IDENTIFIER, extract
+from search.ingest.indexing import index_collection
 from search.models import Entity, EntityName
 
 MILL = [
@@ -45,6 +46,19 @@ def steps(reply, document_id):
         ("The P-100 pump has been replaced by the new P-200.", [("P-100", "replaced_by", "P-200")]),
         ("Jane Doe is the CEO of Acme Foods.", [("Jane Doe", "ceo_of", "Acme Foods")]),
         ("We use Ledgerly, which depends on Azure.", [("Ledgerly", "depends_on", "Azure")]),
+        ("Kelmoor Dairy sublets Oatline.", [("Kelmoor Dairy", "sublets", "Oatline")]),
+        ("Kelmoor Dairy supplies milk to Oatline.", [("Kelmoor Dairy", "supplies_to", "Oatline")]),
+        ("Acme owns Oatline and Ryeway.", [("Acme", "owns", "Oatline"), ("Acme", "owns", "Ryeway")]),
+        ("Acme owns Oatline and Ryeway is closed.", [("Acme", "owns", "Oatline")]),
+        ("Oatline, a subsidiary of Acme Ltd., is small.", [("Oatline", "subsidiary_of", "Acme Ltd.")]),
+        ("**P-100** (old) was retired and replaced by model `P-200`.", [("P-100", "replaced_by", "P-200")]),
+        ("P-100 was superseded in 2021 by P-200.", [("P-100", "superseded_by", "P-200")]),
+        ("P-200 is the successor to P-100.", [("P-200", "successor_of", "P-100")]),
+        ("The P-100 is a pump. It was superseded by P-200.", [("P-100", "superseded_by", "P-200")]),
+        ("Acme versus Oatline.", []),
+        ("If P-100 is replaced by P-200, call us.", []),
+        ("It is false that Acme owns Oatline.", []),
+        ("So Acme owns Oatline?", []),
         ("P-100 was not superseded by P-200.", []),
         ("P-100 no longer requires P-200.", []),
         ("P-100 may be replaced by P-200.", []),
@@ -55,7 +69,27 @@ def test_relations_are_read_from_plain_statements_only(text, relations):
     assert extract("en", [("", text)])[0].relations == relations
 
 
-@pytest.mark.parametrize("query", ["Tarnwick Mill", "what does tarnwick mill control?"])
+@pytest.mark.parametrize("text", ["Superseded by P-200.", "Keep it dry. This pump was superseded by P-200."])
+def test_a_statement_with_no_subject_is_about_its_document(text):
+    assert extract("en", [("P-100 service manual", text)])[0].relations == [
+        ("P-100", "superseded_by", "P-200")
+    ]
+
+
+def test_a_long_run_of_digits_is_read_in_one_pass():
+    assert IDENTIFIER.search("a" + "1" * 5000 + "_", timeout=30) is None
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "Tarnwick Mill",
+        "what does tarnwick mill control?",
+        "Can you tell me which sites and brands belong under Tarnwick Mill?",
+        "sites connected to Tarnwick Mill",
+        "List every site that is run by a firm which Tarnwick Mill owns",
+    ],
+)
 def test_spellings_are_one_entity_and_a_path_takes_two_hops(make_collection, ask, query):
     make_collection(MILL)
 
@@ -166,3 +200,58 @@ def test_an_entity_that_much_of_a_small_collection_mentions_leads_nowhere(make_c
     reply = ask("What backs up Lumen?")
 
     assert (reply["results"][0]["document_id"], paths(reply)) == ("10", {})
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"title": "Oatline opening hours", "text": "Six until noon."},
+        {"text": "# Visiting Oatline\n\nSix until noon."},
+        {"text": "Oatline opens at six."},
+    ],
+)
+def test_a_relation_leads_to_a_name_in_a_title_a_heading_or_a_first_word(make_collection, ask, document):
+    make_collection([MILL[0], {"id": "hours", **document}])
+
+    assert steps(ask("Tarnwick Mill"), "hours") == [[("Tarnwick Mill", "owns", "Oatline")]]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_closest_of_a_successors_many_chunks_is_lifted_in_any_order(make_collection, ask, step):
+    facts = ["ships in a crate", "is blue", "has a warranty", "is sold abroad", "is popular", "is in stock"]
+    make_collection([PUMPS[0], *[*(f"The P-200 {fact}." for fact in facts), "The P-200 is loud."][::step]])
+
+    lifted = [hit["text"] for hit in ask("P-100 noise")["results"] if hit["graph_paths"]]
+
+    assert "The P-200 is loud." in lifted and len(lifted) <= 3
+
+
+def test_a_relation_that_the_query_words_is_followed_from_a_much_mentioned_entity(make_collection, ask):
+    make_collection([*MILL, *(f"Memo {number} was sent to Tarnwick Mill." for number in range(6))])
+
+    assert "runs" not in paths(ask("Who writes to Tarnwick Mill?"))
+    assert "runs" in paths(ask("What does Tarnwick Mill own?"))
+
+
+def test_a_posted_name_is_found_in_text_without_spaces(make_collection, api, ask):
+    make_collection(["青松泵每月需要加油。", "图书馆周末提前关门。"], language="zh")
+    relation = {"source": "红叶泵", "type": "superseded_by", "target": "青松泵"}
+    api.post("collections/notes/relations", {"relations": [relation]})
+
+    assert steps(ask("红叶泵怎么保养", min_similarity_score=0), "0") == [[tuple(relation.values())]]
+
+
+def test_a_key_with_filters_cannot_list_posted_relations(make_collection, make_api):
+    make_collection()
+
+    assert make_api(filters={"public": True}).get("collections/notes/relations").status_code == 403
+
+
+def test_a_new_language_reads_the_relations_again(make_collection, api, ask):
+    collection = make_collection(PUMPS, language="de")
+    assert paths(ask("P-100 impeller")) == {}
+
+    api.patch("collections/notes", {"language": "en"})
+    index_collection(collection)
+
+    assert "new" in paths(ask("P-100 impeller"))
