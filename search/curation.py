@@ -16,6 +16,8 @@ from search.ingest.locking import locked_index
 from search.models import Collection, EntityName, IndexState, Pin, SynonymSet
 from search.text.analysis import get_analyzer
 
+_ASKING_WORDS = ("who", "when", "where", "why")
+
 
 @dataclass(frozen=True, slots=True)
 class Curation:
@@ -37,10 +39,12 @@ def pin_document(collection: Collection, question: str, document_id: str, user: 
 
 
 def pin_key(language: str, question: str) -> tuple[str, ...]:
-    """The content words in order, and "not", which is a stop word but turns a question round."""
+    """The content words in order, and the stop words that make it another question, such as "not" and "why"."""
     analyzer = get_analyzer(language)
-    is_negated = any(word in ("not", "no") or word.endswith("n't") for word in analyzer.terms(question))
-    return (*analyzer.query_terms(question), *["not"] * is_negated)
+    terms = analyzer.terms(question)
+    is_negated = any(word in ("not", "no", "cannot") or word.endswith("n't") for word in terms)
+    asking = [word for word in _ASKING_WORDS if analyzer.stem(word) in terms]
+    return (*analyzer.query_terms(question), *asking, *["not"] * is_negated)
 
 
 def get_curation(collection: Collection) -> Curation:

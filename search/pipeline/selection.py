@@ -34,10 +34,10 @@ class Ranked:
 
 
 def select(
-    context: Context, attempt: Attempt, options: SearchOptions, wanted: int
+    context: Context, attempt: Attempt, typed: str, options: SearchOptions, wanted: int
 ) -> tuple[list[Ranked], CompromiseInfo]:
     """The first `wanted` hits that pass the threshold, which is lowered if none does and compromise is on."""
-    pinned = _pinned(context, attempt)
+    pinned = _pinned(context, attempt, [typed, attempt.query.text])
     similarities = attempt.candidates.similarity[attempt.order[: attempt.pool]].tolist()
     best = max([*similarities, *(hit.similarity for hit in pinned)], default=None)
     tried = thresholds_tried(best, options.min_similarity_score, options.compromise)
@@ -94,13 +94,12 @@ def _ranked(found: Candidates, at: int, fused: float, lifts: dict[int, Lift]) ->
     return Ranked(ordinal, similarity, bm25, cosine, fused, lifts.get(ordinal))
 
 
-def _pinned(context: Context, attempt: Attempt) -> list[Ranked]:
+def _pinned(context: Context, attempt: Attempt, wordings: list[str]) -> list[Ranked]:
     """The best chunk of each pinned document that the filters allow. An operator's word counts as 100."""
     collection, pins = context.collection, get_curation(context.collection).pins
     hits = []
-    for document_id in dict.fromkeys(
-        pins.get(pin_key(collection.language, attempt.query.text), ()) if pins else ()
-    ):
+    keys = [pin_key(collection.language, wording) for wording in wordings] if pins else []
+    for document_id in dict.fromkeys(name for key in keys for name in pins.get(key, ())):
         chunks = Chunk.objects.filter(document__collection=collection, document__external_id=document_id)
         ordinals = chunks.order_by("position").values_list("ordinal", flat=True)[:_PINNED_DOCUMENT_CHUNKS]
         if visible := sorted(filter(context.scope.admits, ordinals)):

@@ -17,14 +17,14 @@ from search.pipeline.attempt import Attempt, Context, run_attempt
 from search.pipeline.correction import correct
 from search.pipeline.feedback import with_feedback
 from search.pipeline.hits import read_chunks
+from search.pipeline.judging import judge
 from search.pipeline.llm_steps import consult, with_generated_text
 from search.pipeline.presentation import present_hits
-from search.pipeline.query import Query, prepare_query
+from search.pipeline.query import MAX_TERMS, Query, prepare_query
 from search.pipeline.reranking import RERANKED, rerank
 from search.pipeline.scope import resolve_scope, unknown_field_warnings
 from search.pipeline.selection import select
 from search.pipeline.strategy import Plan, classify, make_plan, unapplied_weights
-from search.ranking.confidence import assess
 from search.ranking.summary import summarise
 from search.replies import Correction, SearchReply
 from search.signals import search_finished
@@ -110,7 +110,11 @@ def _prepare(
 
 
 def _embedded(collection: Collection, text: str, plan: Plan, notes: Notes) -> tuple[Query, Plan]:
-    if not get_analyzer(collection.language).terms(text):
+    terms = get_analyzer(collection.language).query_terms(text)
+    if len(terms) > MAX_TERMS:
+        message = f"Of the query's {len(terms):,} terms, the {MAX_TERMS} longest were searched."
+        notes.warnings.append(Notice(code="query_shortened", message=message))
+    if not terms:
         notes.warnings.append(
             Notice(code="no_searchable_words", message="The query holds no letter or digit.")
         )
@@ -156,7 +160,9 @@ def _search(
     attempt, corrections = _best_attempt(context, query, plan, options, notes)
 
     end = options.offset + options.k
-    hits, compromise = select(context, attempt, options, max(end, RERANKED) if options.rerank else end)
+    hits, compromise = select(
+        context, attempt, query.text, options, max(end, RERANKED) if options.rerank else end
+    )
     needed = [*hits[options.offset :], *hits[: RERANKED * options.rerank]]
     chunks = read_chunks(collection.pk, [hit.ordinal for hit in needed])
     if options.rerank:
@@ -172,9 +178,7 @@ def _search(
     if options.collapse_by not in (None, "document"):
         fields = [options.collapse_by or ""]
         notes.warnings += unknown_field_warnings(collection.pk, fields, key_filters, "unknown_collapse_field")
-    confidence = assess(attempt.signals, found=bool(hits), relaxed=compromise["is_active"])
-    if hits and hits[0].pinned:
-        confidence = {"score": 1.0, "level": "high", "reasons": ["an operator pinned the first result"]}
+    confidence = judge(context, attempt, hits, relaxed=compromise["is_active"])
     reached = [step["target"] for hit in results for path in hit["graph_paths"] for step in path["steps"]]
     return {
         "id": new_reply_id(),
@@ -182,6 +186,7 @@ def _search(
             len(results),
             confidence,
             compromise,
+            skipped=min(options.offset, len(hits)),
             entities=list(dict.fromkeys([*attempt.entities, *reached])),
             corrected_query=attempt.query.text if attempt.query.text != query.text else None,
         ),

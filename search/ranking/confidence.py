@@ -56,12 +56,21 @@ def confidence_score(signals: Signals) -> float:
     return float(1 / (1 + np.exp(-np.dot(weights, signals.features())))) if signals.similarity else 0.0
 
 
-def assess(signals: Signals, *, found: bool, relaxed: bool) -> Confidence:
-    """An empty reply is never above `very_low`, nor a compromise above `medium`."""
-    ceiling = VERY_LOW - 0.01 if not found else LEVELS[0][1] - 0.01 if relaxed else 1.0
+def assess(signals: Signals, *, found: bool, relaxed: bool, missing_code: str = "") -> Confidence:
+    """An empty reply is never above `very_low`, hits that lack a code that was asked for never above `low`,
+    and a compromise never above `medium`.
+    """
+    ceiling, reasons = 1.0, _reasons(signals)
+    if not found:
+        ceiling = VERY_LOW - 0.01
+        reasons = ["nothing reached the threshold", *reasons] if signals.similarity else reasons
+    elif missing_code:
+        ceiling, reasons = dict(LEVELS)["medium"] - 0.01, [f"no top hit holds '{missing_code}'", *reasons]
+    elif relaxed:
+        ceiling = dict(LEVELS)["high"] - 0.01
     score = round(min(confidence_score(signals), ceiling), 3)
     level = next(name for name, floor in LEVELS if score >= floor)
-    return {"score": score, "level": level, "reasons": _reasons(signals)}
+    return {"score": score, "level": level, "reasons": reasons}
 
 
 def _reasons(signals: Signals) -> list[str]:

@@ -9,12 +9,15 @@ def summarise(
     confidence: Confidence,
     compromise: CompromiseInfo,
     *,
+    skipped: int = 0,
     entities: Sequence[str] = (),
     corrected_query: str | None = None,
 ) -> str:
-    """Two plain sentences from which an agent can decide to stop or to go on."""
+    """Two plain sentences from which an agent can decide to stop or to go on. `skipped` hits precede the page."""
     start, end = compromise["initial_threshold"], compromise["current_threshold"]
     found = f"Found {count_of(count, 'result') if count else 'no results'}"
+    if skipped:
+        found += f" beyond the first {skipped:,}"
     if corrected_query and len(corrected_query) <= 120:
         found += f' for the corrected query "{corrected_query}"'
     elif corrected_query:
@@ -24,7 +27,7 @@ def summarise(
     if compromise["is_active"]:
         found += (
             f" at {end:g}% after relaxing from {start:g}%"
-            if count
+            if count or skipped
             else f", even after relaxing from {start:g}% to {end:g}%"
         )
     elif start:

@@ -196,3 +196,37 @@ def test_a_pin_puts_its_document_first_within_the_filters(notes, ask, found):
     assert not any(hit["pinned"] for hit in ask("can i not take sabbaticals")["results"])
     pin.delete()
     assert not any(hit["pinned"] for hit in ask("can i take sabbaticals")["results"])
+
+
+def test_a_pin_holds_for_a_misspelt_question_but_not_for_another_question(notes, ask):
+    pin_document(notes, "When are compresor bearings changed?", "leave")
+
+    reply = ask("when are compresor bearings changed")
+
+    assert reply["corrections"][0]["kept"] and reply["results"][0]["pinned"]
+    assert not ask("Why are compresor bearings changed?")["results"][0]["pinned"]
+
+
+def test_hits_that_lack_the_code_asked_for_get_low_confidence(ask, put):
+    put({"text": "The RX 40 gateway needs a fan."}, wait=True)
+
+    reply = ask("error code 505")
+
+    assert (reply["results"][0]["document_id"], reply["confidence"]["level"]) == ("503", "low")
+    assert "no top hit holds '505'" in reply["summary"]
+    assert [ask(query)["confidence"]["level"] for query in ("error code 503", "RX-40 fan")] == [
+        "high",
+        "high",
+    ]
+
+
+def test_an_empty_page_says_why_it_is_empty(ask):
+    assert ask("compressor", offset=20)["summary"].startswith("Found no results beyond the first 1 ")
+    assert (
+        "nothing reached the threshold"
+        in ask("hazard", min_similarity_score=100, compromise=False)["summary"]
+    )
+
+
+def test_a_query_of_too_many_terms_says_that_it_was_shortened(ask):
+    assert codes(ask(" ".join(f"w{number}" for number in range(129)))) == ["query_shortened"]

@@ -1,0 +1,47 @@
+"""The confidence that a reply reports."""
+
+from collections.abc import Sequence
+
+from search.graph.extraction import IDENTIFIER
+from search.graph.names import entity_key, names_entity
+from search.pipeline.attempt import Attempt, Context
+from search.pipeline.hits import read_chunks
+from search.pipeline.selection import Ranked
+from search.pipeline.strategy import CODE
+from search.ranking.confidence import assess
+from search.replies import Confidence
+from search.text.analysis import get_analyzer
+
+_HITS_CHECKED = 5
+_CODES_CHECKED = 3
+# In a question about a named thing, a bare number is more often an amount than a code.
+_CODES = {"keyword": CODE, "entity": IDENTIFIER}
+
+
+def judge(context: Context, attempt: Attempt, hits: Sequence[Ranked], *, relaxed: bool) -> Confidence:
+    if hits and hits[0].pinned:
+        return {"score": 1.0, "level": "high", "reasons": ["an operator pinned the first result"]}
+    return assess(
+        attempt.signals, found=bool(hits), relaxed=relaxed, missing_code=_missing_code(context, attempt)
+    )
+
+
+def _missing_code(context: Context, attempt: Attempt) -> str:
+    """To a model, the page on error 504 answers "error 505" almost perfectly. Only the code tells them apart."""
+    query = attempt.query
+    pattern = _CODES.get(attempt.plan.query_type)
+    # An operator's synonym may stand in for the code.
+    if pattern is None or len(query.readings) > 1:
+        return ""
+    analyzer = get_analyzer(context.collection.language)
+    top = attempt.candidates.ordinals[attempt.order[:_HITS_CHECKED]]
+    for code in pattern.findall(query.text)[:_CODES_CHECKED]:
+        # The first term is the whole code, and the others are its parts.
+        whole = analyzer.terms(code)[0]
+        if whole in query.asked.counts and not attempt.postings.contains([whole], top).any():
+            # It may still be spaced otherwise there, or be an entity from which the graph led to the hits.
+            chunks = read_chunks(context.collection.pk, top.tolist()).values()
+            texts = [*attempt.entities * bool(attempt.lifts), *(f"{one.lead} {one.text}" for one in chunks)]
+            if not any(names_entity(text, entity_key(code)) for text in texts):
+                return code[:80]
+    return ""
