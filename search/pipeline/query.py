@@ -13,7 +13,9 @@ from search.dense.store import Vectors
 from search.models import Collection
 from search.text.analysis import Analyzer, get_analyzer, words
 
-MAX_SYNONYM_READINGS = 4
+MAX_SYNONYM_READINGS = 32
+# Embedding is the slow part, so the readings after these count by their words alone.
+MAX_EMBEDDED_READINGS = 5
 MAX_PHRASE_WORDS = 6
 # A pasted page is searched by its rarest-looking terms: the long ones.
 MAX_TERMS = 128
@@ -72,14 +74,15 @@ class Query:
 def prepare_query(collection: Collection, text: str, *, embed: bool) -> Query:
     analyzer = get_analyzer(collection.language)
     rewordings = _with_synonyms(analyzer, text, get_curation(collection).synonyms)
-    readings = []
+    readings: list[Reading] = []
     for wording in [text, *islice(rewordings, MAX_SYNONYM_READINGS)]:
         counts = analyzer.query_terms(wording)
         if len(counts) > MAX_TERMS:
             counts = Counter(
                 {term: counts[term] for term in sorted(counts, key=len, reverse=True)[:MAX_TERMS]}
             )
-        vector = get_embedder(collection.embedding_model).embed_query(wording) if embed else None
+        is_embedded = embed and len(readings) < MAX_EMBEDDED_READINGS
+        vector = get_embedder(collection.embedding_model).embed_query(wording) if is_embedded else None
         readings.append(Reading(counts, vector))
     return Query(text, tuple(readings), {})
 

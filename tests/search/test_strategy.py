@@ -146,6 +146,14 @@ def test_a_synonym_counts_as_the_word_itself(notes, ask, found, method):
     assert found("PTO", search_method=method, compromise=False) == ["leave"]
 
 
+def test_every_phrase_of_a_large_synonym_set_counts(notes, found):
+    SynonymSet.objects.create(
+        collection=notes, phrases=["pto", *(f"code{n}" for n in range(10)), "annual leave"]
+    )
+
+    assert found("PTO", search_method="bm25_only") == found("PTO") == ["leave"]
+
+
 @pytest.mark.parametrize("typed", ["comrpessor bearnigs", "compresor bearings", "kompresor bearings"])
 def test_misspelt_words_are_fixed_from_the_vocabulary(ask, typed):
     reply = ask(typed)
