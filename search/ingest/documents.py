@@ -21,9 +21,11 @@ from search.ingest.indexing import count_queue, index_documents
 from search.ingest.locking import advance_revision, locked_index
 from search.models import Chunk, Collection, Document, IndexState, PendingChunk
 from search.tasks import schedule_indexing
-from search.text.sections import detect_format
+from search.text.sections import count_breaks, detect_format
 
 WAIT_SECONDS = 60
+# Each starts a chunk, so a text of little else would turn into millions of them.
+MAX_BREAKS = 200_000
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,7 @@ def _completed(documents: Sequence[NewDocument]) -> list[NewDocument]:
     """Fill in ids and formats. An id made from the content lets a caller retry without doubling anything."""
     completed: dict[str, NewDocument] = {}
     repeats: Counter[str] = Counter()
+    breaks = 0
     for index, document in enumerate(documents):
         if not document.text.strip() and not document.title.strip():
             named = f"Document '{document.id}'" if document.id else "This document"
@@ -151,6 +154,10 @@ def _completed(documents: Sequence[NewDocument]) -> list[NewDocument]:
         if name in completed:
             raise InvalidInput.in_field(f"documents.{index}.id", f"The id '{name}' is in this batch twice.")
         completed[name] = replace(document, id=name, format=document.format or detect_format(document.text))
+        breaks += count_breaks(document.text, completed[name].format)
+        if breaks > MAX_BREAKS:
+            cause = f"With '{name}', this write holds over {MAX_BREAKS:,} headings and page breaks. Send less at once."
+            raise InvalidInput.in_field(f"documents.{index}.text", cause)
     return list(completed.values())
 
 

@@ -9,6 +9,7 @@ MAX_HEADING_LENGTH = 200
 _LINE = re.compile(r"[^\n\f]*[\n\f]?")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _HASH_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_MAY_BE_HEADING = re.compile(r"(?<![^\n\f]) {0,3}(?:#{1,6}[ \t]|===|---)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
 
 
@@ -30,6 +31,11 @@ class _Heading:
 
 def detect_format(text: str) -> str:
     return "markdown" if re.search(r"(?:\A|\n\r?\n)#{1,6} \S", text) else "text"
+
+
+def count_breaks(text: str, format: str) -> int:
+    """Quickly, at least as many as the page breaks and headings at which the text will be cut."""
+    return text.count("\f") + (_MAY_BE_HEADING.subn("", text)[1] if format == "markdown" else 0)
 
 
 def split_sections(text: str, format: str) -> list[Section]:

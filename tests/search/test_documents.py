@@ -166,3 +166,13 @@ def test_deleting_the_last_document_leaves_no_index_rows(api, put):
     api.delete(f"{DOCUMENTS}/m")
 
     assert not (PostingBlock.objects.exists() or ChunkVector.objects.exists() or Chunk.objects.exists())
+
+
+@pytest.mark.parametrize("section", ["a\f", "# a\n\n"])
+def test_a_write_that_would_be_cut_into_countless_chunks_is_refused(api, section):
+    documents = [{"id": name, "text": section * 110_000} for name in "ab"]
+
+    response = api.post(DOCUMENTS, {"documents": documents})
+
+    assert list(response.json()["error"]["fields"]) == ["documents.1.text"]
+    assert api.get(DOCUMENTS).json()["results"] == []
