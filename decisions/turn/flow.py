@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from atlas.callers import new_reply_id
 from atlas.replies import Notice, Stopwatch
 from decisions.cache.store import CacheHit, SearchCache
+from decisions.conversation.words import has_substance
 from decisions.engine.request import DecisionRequest
 from decisions.engine.result import Decision
 from decisions.engine.service import decision_from_cache, is_overridden, run_decision
@@ -158,9 +159,13 @@ class _Flow:
 
 
 def _stands_alone(question: DecisionRequest) -> bool:
-    """Whether nothing but the prompt bears on the turn. Greetings are no history."""
+    """Whether nothing but the prompt bears on the turn.
+
+    Greetings are no history, but even a short welcome can name a subject, which the LLM would put in the query.
+    """
     turn = question.turn
-    return not (turn.substantial_exchanges or turn.attachments or turn.documents)
+    has_history = turn.substantial_exchanges or any(has_substance(one.assistant) for one in turn.exchanges)
+    return not (has_history or turn.attachments or turn.documents)
 
 
 def _declined(question: DecisionRequest) -> Decision:

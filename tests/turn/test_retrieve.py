@@ -204,3 +204,14 @@ def test_bad_input_names_the_field_and_the_cause(api, fields, field, cause):
 def test_a_collection_that_is_missing_or_not_granted_is_refused(api, make_api, route):
     assert api.post(route, {"prompt": "Hello", "collection": "other"}).status_code == 404
     assert make_api(collections=[]).post(route, {"prompt": "Hello", "collection": "notes"}).status_code == 403
+
+
+def test_a_subject_from_a_short_welcome_is_not_cached_under_the_bare_prompt(retrieve, llm_server):
+    def ask(animal):
+        llm_server.reply({"should_search": True, "query": f"How long do {animal} live?"}, when=animal)
+        history = [{"role": "assistant", "content": f"Welcome to our page on {animal}!"}]
+        options = {"search_method": "hybrid"}
+        return retrieve("how long do they live?", history=history, engine="llm", search=options)
+
+    assert ids(ask("otters"))[0] == "otter"
+    assert ids(ask("tortoises"))[0] == "tortoise"
