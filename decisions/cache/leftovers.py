@@ -8,6 +8,7 @@ added may pass, if it is ordinary and the vectors lie very close.
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from atlas.inference.embedding import get_embedder
 from decisions.cache.reading import Reading, Term, meaning_of
@@ -19,6 +20,9 @@ MIN_COSINE = 0.82
 MIN_COSINE_REWORDED = 0.8
 MIN_COSINE_OF_A_TOPIC = 0.85
 MAX_LEFTOVERS = 6
+# In a question this short, nothing is said in passing.
+FEW_WORDS = 3
+_PRAISE = meaning_of("good")
 _DECISIVE = frozenset(map(meaning_of, DECISIVE))
 _OVERVIEW = re.compile(
     r"(?:tell me (?:more )?about|describe|explain|wh(?:at|o)(?:'s| is| are| was| were)) "
@@ -64,9 +68,23 @@ class Leftovers:
         ):
             return True
         shared = [term.phrase for term in self.reading.terms if not term.is_light and term not in self.terms]
+        if len(shared) <= FEW_WORDS and self._modifies_a_shared_word:
+            return True
         # A long question often implies its setting. A short one does not: "install Docker on Windows".
         roles = ("for", "from") if len(shared) > 2 else ("for", "from", "in", "with")
         return any(term.role in roles and term.phrase not in shared for term in self.terms)
+
+    @property
+    def _modifies_a_shared_word(self) -> bool:
+        """Whether one picks out a kind of the thing asked about: "raw chicken", "admin password"."""
+        return any(
+            term in self.terms
+            and term.meaning != _PRAISE
+            and term.phrase == following.phrase
+            and not (following.is_light or following in self.terms)
+            and self.tags[self.terms.index(term)].startswith(("JJ", "NN", "VBN", "VBD"))
+            for term, following in pairwise(self.reading.terms)
+        )
 
     @property
     def asks_for_an_overview(self) -> bool:

@@ -35,6 +35,12 @@ _RESPELLINGS = [
         (r"&|\bas well as\b", " and "),
         # Phrases that have a plainer form.
         (r"\bhow come\b|\bwhat (?:is|are) the reasons? (?:why|that)\b", "why"),
+        (r"\bwhat (?:is meant|do you mean) by\b", "what is"),
+        (r"\bhow will (i|we|you)\b", r"how do \1"),
+        (r"^what (is|are|was|were) (.+) (famous|known) for\W*$", r"why \1 \2 \3"),
+        (r"\b(ways?) (?:(?:through|by|in) which )?(?:i|we|you|one) can\b", r"\1 to"),
+        (r"^how much (?:does|do) (.+) cost\W*$", r"what is the cost of \1"),
+        (r"\bmost of the\b", "most"),
         (r"\b(?:find|figure) out\b", "know"),
         (r"\btv (?:series|shows?|programs?|programmes?|serials?)\b", "tv show"),
         (r"\b(?:cell|mobile|smart) ?(phones?)\b", r"\1"),
@@ -48,6 +54,7 @@ _RESPELLINGS = [
         ),
         # Phrases that add nothing.
         (r"\b(?:or not|in order(?= to\b)|(?:a|some|the) few|at all|of all time|all the time)\b", ""),
+        (r"\bthe (?:basic |fundamental )?(?:principles|workings) of\b", ""),
         (r"\b(?:do you think|in your opinion|according to you|in (?:the|this) world)\b", ""),
     )
 ]

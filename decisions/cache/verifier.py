@@ -3,6 +3,8 @@
 Vectors barely move when a name, a number or a direction changes, so every check here reads the words.
 """
 
+import re
+
 from decisions.cache.leftovers import judge_leftovers
 from decisions.cache.reading import Reading, read_question
 from decisions.cache.roles import roles_agree
@@ -10,6 +12,7 @@ from decisions.conversation.language import is_foreign
 
 # The sentence model reads only the start of a longer text.
 MAX_CHARS = 600
+_PERSON = re.compile(r"(?<!tell )(?<!show )(?<!give )\b(?:i|me|my|you|your)\b")
 
 
 def can_be_verified(question: str) -> bool:
@@ -28,7 +31,7 @@ def find_difference(earlier: str, asked: str, cosine: float) -> str | None:
         return "question type"
     if first.tense and second.tense and first.tense != second.tense:
         return "tense"
-    if not roles_agree(first.terms, second.terms):
+    if not roles_agree(first.terms, second.terms) or _trade_persons(earlier, asked):
         return "roles"
     return judge_leftovers(first, second, cosine)
 
@@ -41,3 +44,9 @@ def _negated(reading: Reading) -> list[str]:
     """What each negation applies to: the last word of its phrase."""
     heads = {term.phrase: term.meaning for term in reading.terms if not term.is_light}
     return sorted(heads[term.phrase] for term in reading.terms if term.meaning == "not")
+
+
+def _trade_persons(*questions: str) -> bool:
+    """Whether "my" became "your", or "I" and "you" changed places. "How do you" may still be "how do I"."""
+    first, second = (" ".join(_PERSON.findall(question.lower())) for question in questions)
+    return {first, second} in ({"my", "your"}, {"i you", "you me"})

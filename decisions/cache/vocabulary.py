@@ -27,6 +27,7 @@ LIGHT = word_set("""
     certain specific particular generally usually typical typically common commonly normally people person guy
     opinion view thought exist happen able try going consider called behind personally overall successfully
     completely totally definitely highly directly perfectly helpful lot much many most get got
+    basics fundamentals gist briefly
 """)
 # These light words can also be the point: a primary key, the basic plan, a process. So none may be replaced.
 SOMETIMES_HEAVY = word_set("""
@@ -43,6 +44,9 @@ DECISIVE = word_set("""
     he she man woman male female child baby infant adult pregnant
     importance effect cause role component advantage disadvantage type history price symptom risk alternative
     criticism example application
+    online offline international domestic foreign local commercial residential corporate wholesale retail student
+    ascending descending abort senior junior annual monthly weekly daily temporary permanent manual automatic wireless
+    indoor outdoor premium
     january february march april may june july august september october november december spring summer autumn
     winter monday tuesday wednesday thursday friday saturday sunday weekend today tonight tomorrow yesterday now
     latest current recent thirteen fourteen sixteen seventeen eighteen nineteen
@@ -166,6 +170,21 @@ SYNONYMS = _classes("""
     $ dollar usd
     € euro eur
     % percent
+    rupee rs inr
+    employee staff
+    configure configuration
+    install installation
+    cancel cancellation
+    allowed permitted
+    safe safety
+    harmful dangerous
+    eliminate eradicate
+    scared afraid
+    smart intelligent clever
+    rich wealthy
+    lawyer attorney
+    salary wage
+    bike bicycle
 """)
 NUMBERS = _classes(
     "0 zero\n2 two\n3 three\n4 four\n5 five\n6 six\n7 seven\n8 eight\n9 nine\n10 ten\n11 eleven\n12 twelve\n"
