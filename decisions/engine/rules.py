@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from decisions.conversation import lexicon
-from decisions.conversation.words import WORD, bare, fold, is_question, stem
+from decisions.conversation.words import WORD, bare, fold, is_question, opening_word, stem
 from decisions.engine.observation import Observation
 from decisions.engine.patterns import Kind, Match
 
@@ -63,6 +63,8 @@ def weigh_rules(seen: Observation, matches: list[Match]) -> RuleVerdict:
             need = _pull(1.0, recency)
             return verdict(need, is_settled, search_reason="The prompt asks for recent information.")
     only_padding = _SMALL_TALK_PADDING.issuperset(rest) and lean in {None, Kind.REFERENTIAL}
+    # "Is it ok?" asks about something, though each of its words could be small talk.
+    only_padding &= opening_word(seen.ask) not in {"is", "was"}
     if only_padding and not seen.brings_document and (weight := weights.get(Kind.SMALL_TALK)):
         need = _pull(_SETTLED_NEED, weight)
         return verdict(need, weight >= SETTLING_WEIGHT, skip_reason="The prompt is small talk.")

@@ -202,3 +202,8 @@ def test_an_upgrade_adds_new_defaults_and_leaves_edits_and_deletions(db):
     texts = set(Pattern.objects.values_list("text", flat=True))
     assert texts & {"elaborate", "go deeper", "go further", "unclear"} == {"go further", "unclear"}
     assert Mode.objects.get(name="balanced").history_weight == 0.1
+
+
+@pytest.mark.parametrize("prompt", ["is it ok?", "Is it nice there?", "was it really that great"])
+def test_a_question_made_of_polite_words_is_not_small_talk(decide, prompt):
+    assert "small talk" not in decide(prompt, ABOUT_AI, engine="rules")["reason"]
