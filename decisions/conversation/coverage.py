@@ -73,7 +73,6 @@ class Source(NamedTuple):
 class Coverage:
     score: float
     new_terms: frozenset[str]
-    best_sentence: str = ""
     document_overlap: float = 0.0
 
 
@@ -88,7 +87,7 @@ def measure_coverage(turn: Turn) -> Coverage:
     question = fold(turn.ask)
     seen: set[str] = set()
     in_documents: set[str] = set()
-    score, best_sentence = 0.0, ""
+    score = 0.0
     for source in _sources(turn, terms) if terms else ():
         sentences = _sentences_with(terms, source.text[:_MAX_SOURCE_CHARACTERS])
         in_source = set().union(*sentences.values())
@@ -104,10 +103,10 @@ def measure_coverage(turn: Turn) -> Coverage:
                 for term, weight in weights.items()
                 if term in in_source or term in source.subject
             ) / sum(weights.values())
-            if credit > score and (fit := credit * _fit(question, terms, sentence, source)) > score:
-                score, best_sentence = fit, sentence
+            if credit > score:
+                score = max(score, credit * _fit(question, terms, sentence, source))
     overlap = len(in_documents) / len(terms) if terms else 0.0
-    return Coverage(score, frozenset(terms) - seen, best_sentence, overlap)
+    return Coverage(score, frozenset(terms) - seen, overlap)
 
 
 def _sources(turn: Turn, terms: dict[str, str]) -> Iterator[Source]:
