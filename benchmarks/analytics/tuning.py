@@ -20,8 +20,8 @@ from analytics.models import Proposal
 from analytics.tuning.proposals import apply_proposal, propose
 from atlas.keys import create_key
 from benchmarks.analytics import scratch_database
-from benchmarks.decision_data import Row, load_sources
-from benchmarks.decision_training import fit, training_samples
+from benchmarks.decisions.data import Row, load_sources
+from benchmarks.decisions.training import fit, training_samples
 from decisions.classifier import model
 from decisions.engine import store
 from decisions.engine.judge import judge
