@@ -20,7 +20,7 @@ from analytics.figures.rollup import roll_up
 from analytics.models import Event
 from atlas.api.json import dump_json
 from atlas.keys import create_key
-from benchmarks.analytics import scratch_database
+from benchmarks.database import scratch_database
 
 _COPY = """
 WITH drawn AS MATERIALIZED (

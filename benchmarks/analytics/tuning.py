@@ -19,7 +19,7 @@ from analytics.figures.rates import Errors, Rate
 from analytics.models import Proposal
 from analytics.tuning.proposals import apply_proposal, propose
 from atlas.keys import create_key
-from benchmarks.analytics import scratch_database
+from benchmarks.database import scratch_database
 from benchmarks.decisions.data import Row, load_sources
 from benchmarks.decisions.training import fit, training_samples
 from decisions.classifier import model

@@ -7,13 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import connection
-from django.test.utils import setup_databases, teardown_databases
-
-from atlas import db
 from atlas.api.serializers import validate
-from atlas.celery import app
 from atlas.replies import Stopwatch
+from benchmarks import database
 from decisions.turn.flow import Retrieval, run_turn
 from decisions.turn.request import RetrieveSerializer, read_turn_request
 from search.collections import create_collection
@@ -30,19 +26,9 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 @contextmanager
 def scratch_database() -> Iterator[None]:
     """A database with one empty collection, dropped afterwards."""
-    connection.settings_dict["TEST"]["NAME"] = f"atlas_cache_benchmark_{os.getpid()}"
-    databases = setup_databases(verbosity=0, interactive=False, serialized_aliases=[])
-    try:
+    with database.scratch_database(f"cache_{os.getpid()}"):
         create_collection(COLLECTION)
         yield
-    finally:
-        # The broker's connection would keep the database from being dropped.
-        app.close()
-        db.execute(
-            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
-            "WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"
-        )
-        teardown_databases(databases, verbosity=0)
 
 
 def turn(prompt: str, **fields: Any) -> Retrieval:
