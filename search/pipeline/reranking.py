@@ -21,7 +21,7 @@ def rerank(query: str, hits: list[Ranked], chunks: Mapping[int, StoredChunk]) ->
         return hits
     passages = [f"{chunks[hit.ordinal].lead}\n{chunks[hit.ordinal].text}" for hit in head]
     logits = get_reranker(settings.ATLAS_RERANKER).score(query, passages).astype(np.float64)
-    # Alone, the cross-encoder loses to the fused order outside the web questions that it was trained on.
+    # The cross-encoder was trained on web questions, so on other text the fused score keeps a say.
     order = best_first(_standardised(logits) * 1.1 + _standardised(np.array([hit.fused for hit in head])))
     return [*pinned, *(replace(head[at], rerank=float(1 / (1 + np.exp(-logits[at])))) for at in order), *tail]
 
