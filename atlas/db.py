@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 Params = Mapping[str, Any] | Sequence[Any] | None
+# The database that statements go to. It is a replica only inside that replica's `snapshot`.
+current_alias = ContextVar("current_alias", default=DEFAULT_DB_ALIAS)
 
 
 def load_sql(path: Path) -> dict[str, str]:
@@ -19,9 +22,9 @@ def load_sql(path: Path) -> dict[str, str]:
 
 
 @contextmanager
-def binary_cursor(using: str = DEFAULT_DB_ALIAS) -> Iterator[Any]:
+def binary_cursor() -> Iterator[Any]:
     """A cursor that binds on the server and reads binary rows, which halves the cost of bytea and vectors."""
-    connection = connections[using]
+    connection = connections[current_alias.get()]
     connection.ensure_connection()
     with connection.wrap_database_errors:
         raw = psycopg.Cursor(connection.connection)
@@ -31,8 +34,8 @@ def binary_cursor(using: str = DEFAULT_DB_ALIAS) -> Iterator[Any]:
         yield cursor
 
 
-def fetch(sql: str, params: Params = None, *, using: str = DEFAULT_DB_ALIAS) -> list[tuple[Any, ...]]:
-    with binary_cursor(using) as cursor:
+def fetch(sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+    with binary_cursor() as cursor:
         cursor.execute(sql, params)
         return cursor.fetchall()
 
@@ -54,4 +57,8 @@ def snapshot(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
     with transaction.atomic(using):
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        yield
+        token = current_alias.set(using)
+        try:
+            yield
+        finally:
+            current_alias.reset(token)

@@ -8,7 +8,7 @@ import django_stubs_ext
 
 from atlas import __version__
 from atlas.home import bundled, data_folder, generated_secret
-from atlas.runtime.database_settings import database_from_url, embedded_database
+from atlas.runtime.database_settings import database_from_url, embedded_database, replicas_from_urls
 from atlas.runtime.environment import Environment
 
 django_stubs_ext.monkeypatch()
@@ -168,6 +168,9 @@ TEMPLATES = [
 
 DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES = {"default": database_from_url(DATABASE_URL) if DATABASE_URL else embedded_database(ATLAS_HOME)}
+ATLAS_REPLICAS = replicas_from_urls(env.str("ATLAS_REPLICA_URLS", ""))
+DATABASES |= ATLAS_REPLICAS
+DATABASE_ROUTERS = ["atlas.replicas.Router"] if ATLAS_REPLICAS else []
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TIME_ZONE = env.str("ATLAS_TIME_ZONE", "UTC")

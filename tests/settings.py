@@ -8,6 +8,7 @@ os.environ.setdefault("ATLAS_MODELS_DIR", str(data_folder() / "models"))
 os.environ["ATLAS_HOME"] = str(data_folder() / "tests")
 # A developer's own broker would hand the tests' jobs to their real worker.
 os.environ.pop("ATLAS_BROKER_URL", None)
+os.environ.pop("ATLAS_REPLICA_URLS", None)
 
 from atlas.settings import *  # noqa: F403
 

@@ -13,7 +13,7 @@ EMBEDDED_ENGINE = "atlas.runtime.backend"
 LIBPQ_KEYWORDS = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
 
 
-def database_from_url(url: str) -> dict[str, Any]:
+def database_from_url(url: str, setting: str = "DATABASE_URL") -> dict[str, Any]:
     """Read an address as psql would: sockets, several hosts and TLS options included."""
     try:
         options = conninfo_to_dict(url)
@@ -21,11 +21,19 @@ def database_from_url(url: str) -> dict[str, Any]:
         options = {}  # The library's message would quote the password.
     if not options.get("dbname"):
         raise ImproperlyConfigured(
-            "DATABASE_URL must look like postgres://user:password@host:5432/name, "
+            f"{setting} must look like postgres://user:password@host:5432/name, "
             "with special characters in the password percent-encoded."
         )
-    named = {setting: options.pop(keyword, "") for setting, keyword in LIBPQ_KEYWORDS.items()}
+    named = {name: options.pop(keyword, "") for name, keyword in LIBPQ_KEYWORDS.items()}
     return _with_defaults({"ENGINE": "django.db.backends.postgresql", **named, "OPTIONS": options})
+
+
+def replicas_from_urls(urls: str) -> dict[str, dict[str, Any]]:
+    """Spaces separate the addresses, since one address may hold commas."""
+    return {
+        f"replica_{number}": database_from_url(url, "Each address in ATLAS_REPLICA_URLS")
+        for number, url in enumerate(urls.split(), start=1)
+    }
 
 
 def embedded_database(home: Path) -> dict[str, Any]:

@@ -3,9 +3,8 @@
 import logging
 from dataclasses import asdict, dataclass, replace
 
-from atlas import db
 from atlas.callers import INTERNAL, Caller, new_reply_id
-from atlas.errors import ModelUnavailable, NotFound
+from atlas.errors import ModelUnavailable
 from atlas.llm import get_llm
 from atlas.replies import Notice, Stopwatch
 from atlas.text import count_of
@@ -24,6 +23,7 @@ from search.pipeline.query import MAX_TERMS, Query, prepare_query
 from search.pipeline.reranking import RERANKED, rerank
 from search.pipeline.scope import resolve_scope, unknown_field_warnings
 from search.pipeline.selection import select
+from search.pipeline.snapshot import in_snapshot
 from search.pipeline.strategy import Plan, classify, make_plan, unapplied_weights
 from search.ranking.summary import summarise
 from search.replies import Correction, SearchReply
@@ -61,12 +61,17 @@ def find(
     """
     watch, notes = Stopwatch(), Notes([], [])
     prepared, plan = _prepare(collection, query, options, caller, watch, notes)
-    # Ordinals are reused, so all reads must see one state of the collection.
-    with db.snapshot():
-        state = _current_state(collection)
-        if state.generation == collection.state.generation:
-            collection.state = state
-            return _search(collection, prepared, plan, options, caller, watch, notes)
+
+    def search_in(state: IndexState) -> SearchReply | None:
+        if state.generation != collection.state.generation:
+            return None
+        collection.state = state
+        # A replica that fails half-way must leave no notes behind.
+        own_notes = Notes([*notes.warnings], [*notes.applied])
+        return _search(collection, prepared, plan, options, caller, watch, own_notes)
+
+    if reply := in_snapshot(collection, search_in):
+        return reply
     # The model changed after the query was embedded.
     collection.refresh_from_db(from_queryset=visible_collections(None))
     return find(collection, query, options, caller)
@@ -135,15 +140,6 @@ def _embedded(collection: Collection, text: str, plan: Plan, notes: Notes) -> tu
             plan, search_method="bm25_only", weights=replace(plan.weights, dense=0.0), self_correct=False
         )
         return prepare_query(collection, text, embed=False), plan
-
-
-def _current_state(collection: Collection) -> IndexState:
-    states = list(
-        IndexState.objects.raw("SELECT * FROM search_indexstate WHERE collection_id = %s", [collection.pk])
-    )
-    if not states:
-        raise NotFound(f"The collection '{collection.name}' was deleted.")
-    return states[0]
 
 
 def _search(

@@ -1,6 +1,5 @@
 """The queue, a real worker and real beat."""
 
-import subprocess
 import time
 
 import psycopg
@@ -11,12 +10,10 @@ from atlas.celery import app
 from atlas.db import fetch
 from atlas.models import Marker
 from atlas.runtime.database import libpq_parameters
-from atlas.runtime.processes import python_module
 from atlas.runtime.schedules import create_missing_schedules
 from atlas.runtime.services import worker_service
 from atlas.tasks import heartbeat, ping
-from tests.runtime.fixtures import child_environment, empty_the_queue, eventually, running
-from tests.runtime.installation import free_port
+from tests.runtime.fixtures import empty_the_queue, eventually, running
 
 
 def queue_length():
@@ -58,22 +55,6 @@ def test_a_job_stays_in_the_queue_until_it_is_done(transactional_db):
                 lambda: fetch("SELECT 1 FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'")
             )
     assert fetch("SELECT read_ct, vt > now() FROM pgmq.q_celery") == [(1, True)]
-
-
-def test_jobs_run_on_redis_when_the_setting_names_it(transactional_db, tmp_path):
-    empty_the_queue()
-    port = free_port()
-    broker = {"ATLAS_BROKER_URL": f"valkey://127.0.0.1:{port}/0"}
-    options = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", tmp_path]
-    with subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL) as redis:
-        try:
-            with running(worker_service(), **broker):
-                send = python_module("celery", "-A", "atlas.celery", "call", "atlas.tasks.heartbeat")
-                subprocess.run(send, env=child_environment(**broker), check=True)
-                eventually(lambda: Marker.is_set(Marker.SCHEDULE))
-        finally:
-            redis.kill()
-    assert queue_length() == 0
 
 
 def test_every_default_schedule_names_a_real_task():

@@ -1,0 +1,83 @@
+"""Streaming replicas, which take searches off the primary and give way to it when they cannot serve."""
+
+import logging
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, InterfaceError, connections
+
+from atlas import db
+
+logger = logging.getLogger(__name__)
+
+# How long a process leaves a replica alone after losing it, so that few searches wait for a dead one.
+REST_SECONDS = 5
+REPORT_SECONDS = 60
+
+Result = TypeVar("Result")
+
+_rests_until: dict[str, float] = {}
+_next_report: dict[tuple[str, bool], float] = {}
+_unreported: Counter[tuple[str, bool]] = Counter()
+
+
+class Behind(Exception):
+    """Raised by a read that finds its replica in another state than the primary's."""
+
+
+def usable() -> list[str]:
+    """The replicas worth trying, in random order. None can see the writes of a caller's open transaction."""
+    if not settings.ATLAS_REPLICAS or connections[DEFAULT_DB_ALIAS].in_atomic_block:
+        return []
+    now = time.monotonic()
+    awake = [alias for alias in settings.ATLAS_REPLICAS if _rests_until.get(alias, now) <= now]
+    return random.sample(awake, len(awake))
+
+
+def read_from(aliases: list[str], read: Callable[[], Result], otherwise: Callable[[], Result]) -> Result:
+    """Run `read` in a snapshot of the first replica that can finish it. It must be safe to repeat."""
+    for alias in aliases:
+        try:
+            with db.snapshot(alias):
+                return read()
+        except Behind:
+            _report(alias, "It is behind the primary.", failed=False)
+        except (DatabaseError, InterfaceError) as error:
+            # A read that was cancelled for being in the way of replay leaves the connection open.
+            session = connections[alias].connection
+            if session is None or session.closed:
+                _rests_until[alias] = time.monotonic() + REST_SECONDS
+                connections[alias].close()
+            _report(alias, str(error).partition("\n")[0], failed=True)
+    return otherwise()
+
+
+def _report(alias: str, cause: str, *, failed: bool) -> None:
+    kind, now = (alias, failed), time.monotonic()
+    _unreported[kind] += 1
+    if _next_report.get(kind, now) <= now:
+        _next_report[kind] = now + REPORT_SECONDS
+        # A short lag follows every write, so that alone is no cause for a warning.
+        level = logging.WARNING if failed else logging.INFO
+        count = _unreported.pop(kind, 1)
+        logger.log(level, "Searches passed over %s (%d since the last report). %s", alias, count, cause)
+
+
+class Router:
+    """Sends the ORM's reads where `atlas.db` sends its own, and all else to the primary."""
+
+    def db_for_read(self, model: type, **hints: Any) -> str:
+        return db.current_alias.get()
+
+    def db_for_write(self, model: type, **hints: Any) -> str:
+        return DEFAULT_DB_ALIAS
+
+    def allow_relation(self, first: object, second: object, **hints: Any) -> bool:
+        return True
+
+    def allow_migrate(self, alias: str, app_label: str, **hints: Any) -> bool:
+        return alias == DEFAULT_DB_ALIAS
