@@ -29,8 +29,9 @@ def _problems(collection: Collection) -> Iterator[Finding]:
         yield Finding("collections", "error", message, f"Run `atlas reindex {name}`.")
     pending = PendingChunk.objects.filter(collection=collection)
     failed = pending.exclude(error="")
-    if example := failed.first():
-        message = f"'{name}' failed to index {count_of(failed.count(), 'chunk')}: {example.error}"
+    if example := failed.values_list("chunk__document__external_id", "error").first():
+        document, cause = example
+        message = f"'{name}' failed to index {count_of(failed.count(), 'chunk')}, as in '{document}': {cause}"
         yield Finding("collections", "error", message, f"Fix the cause, then run `atlas reindex {name}`.")
     if waiting := pending.filter(error="").count():
         message = f"'{name}' has {count_of(waiting, 'chunk')} waiting for vectors or entities."

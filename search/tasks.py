@@ -1,7 +1,11 @@
 """Background jobs. Each is short and safe to run twice."""
 
+import faulthandler
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 
@@ -13,16 +17,20 @@ from search.models import PendingChunk
 
 # A task then queues itself again, so that a large load takes turns with other collections and jobs.
 SLICE_SECONDS = 5
+HUNG_AFTER_CLAIMS = 10
+STANDARD_ERROR = 2
 
 
-@app.task
+# If a chunk ends the process, the task comes again at once and goes on with the chunks after it.
+@app.task(reject_on_worker_lost=True)
 def index_pending(collection_id: int) -> None:
     deadline = time.monotonic() + SLICE_SECONDS
     try:
-        while index_batch(collection_id):
-            if time.monotonic() > deadline:
-                index_pending.delay(collection_id)
-                return
+        with _ending_if_hung(SLICE_SECONDS + HUNG_AFTER_CLAIMS * settings.ATLAS_CLAIM_SECONDS):
+            while index_batch(collection_id):
+                if time.monotonic() > deadline:
+                    index_pending.delay(collection_id)
+                    return
     except NotFound:
         return
     maintain_indexes()
@@ -42,3 +50,13 @@ def requeue_pending() -> int:
         index_pending.delay(collection_id)
     maintain_indexes()
     return len(due)
+
+
+@contextmanager
+def _ending_if_hung(seconds: float) -> Iterator[None]:
+    """Print the stack and exit. Celery's own time limit would also cut short the building of an index."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=STANDARD_ERROR)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()

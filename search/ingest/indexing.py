@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from django.conf import settings
+from django.db import OperationalError
 from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
@@ -25,23 +27,32 @@ from search.text.chunking import text_to_embed
 
 logger = logging.getLogger(__name__)
 BATCH_SIZE = 64
-CLAIM_TIME = timedelta(seconds=60)
+# One in a batch and one alone. After those, the chunk is taken to be what ends the process.
+MAX_LOST_CLAIMS = 2
+CRASH = "The process that was indexing this chunk died or hung, also with this chunk alone."
 Result = TypeVar("Result")
 
 
 def index_batch(collection_id: int, chunk_ids: Sequence[int] | None = None) -> int:
     """Claim some due chunks and finish them. Returns how many were claimed: 0 when nothing is due."""
-    until = timezone.now() + CLAIM_TIME
-    claim = {"collection": collection_id, "chunks": chunk_ids, "count": BATCH_SIZE, "until": until}
-    claimed = [chunk_id for (chunk_id,) in db.fetch(SQL["claim"], claim)]
+    until = timezone.now() + timedelta(seconds=settings.ATLAS_CLAIM_SECONDS)
+    open_claims = _claim(collection_id, chunk_ids, until)
+    claimed = list(open_claims)
     collection = Collection.objects.select_related("state").filter(pk=collection_id).first()
     if not claimed or collection is None:
         return 0
+    if max(open_claims.values()) > MAX_LOST_CLAIMS:
+        _record_failure(claimed, until, CRASH, stays_suspect=True)
+        return len(claimed)
     try:
         _cut_again(collection, claimed)
         _finish(collection, claimed, until)
     except ModelUnavailable as error:
-        _record_failure(claimed, until, error)
+        _record_failure(claimed, until, _cause(error))
+    except OperationalError:
+        # A full disk or a restart of the database is no fault of these chunks.
+        PendingChunk.objects.filter(pk__in=claimed, not_before=until).update(open_claims=0)
+        raise
     return len(claimed)
 
 
@@ -76,6 +87,15 @@ def count_queue(queue: QuerySet[PendingChunk]) -> dict[str, int]:
 def queue_chunks(state: IndexState, *, needs_vector: bool) -> None:
     """Queue every chunk for its entities, and perhaps for a vector."""
     db.execute(SQL["queue_chunks"], {"collection": state.pk, "needs_vector": needs_vector})
+
+
+def _claim(collection_id: int, chunk_ids: Sequence[int] | None, until: datetime) -> dict[int, int]:
+    """Chunks whose last claim was lost go last and one at a time, so that a crash has a single suspect."""
+    claim = {"collection": collection_id, "chunks": chunk_ids, "until": until}
+    return dict(
+        db.fetch(SQL["claim"], claim | {"suspect": False, "count": BATCH_SIZE})
+        or db.fetch(SQL["claim"], claim | {"suspect": True, "count": 1})
+    )
 
 
 def _cut_again(collection: Collection, chunk_ids: Sequence[int]) -> None:
@@ -119,14 +139,16 @@ def _finish(collection: Collection, chunk_ids: Sequence[int], until: datetime) -
         PendingChunk.objects.filter(pk__in=ordinals.keys() - failures.keys()).delete()
         PendingChunk.objects.filter(pk__in=failures.keys() & set(embedded)).update(needs_vector=False)
         for pk, error in failures.items():
-            _record_failure([pk], until, error)
+            _record_failure([pk], until, _cause(error))
 
 
 def _embed(collection: Collection, chunks: list[Chunk]) -> list[Vectors]:
     embedder = get_embedder(collection.embedding_model)
-    return list(
-        embedder.embed_documents([text_to_embed(chunk.lead, chunk.text, embedder) for chunk in chunks])
-    )
+    vectors = embedder.embed_documents([text_to_embed(chunk.lead, chunk.text, embedder) for chunk in chunks])
+    if not np.isfinite(vectors).all():
+        # Postgres would refuse the whole batch for it.
+        raise ValueError("The model gave a vector that holds NaN or infinity.")
+    return list(vectors)
 
 
 def _extract(collection: Collection, chunks: list[Any]) -> list[Extracted]:
@@ -151,7 +173,13 @@ def _isolating_failures(
     return results
 
 
-def _record_failure(chunk_ids: Sequence[int], until: datetime, error: Exception) -> None:
-    cause = clean_text(f"{type(error).__name__}: {error}")[:1000]
+def _cause(error: Exception) -> str:
+    return clean_text(f"{type(error).__name__}: {error}")[:1000]
+
+
+def _record_failure(
+    chunk_ids: Sequence[int], until: datetime, cause: str, *, stays_suspect: bool = False
+) -> None:
     logger.error("Could not index %d chunk(s), starting at %d: %s", len(chunk_ids), chunk_ids[0], cause)
-    db.execute(SQL["record_failure"], {"chunks": list(chunk_ids), "until": until, "error": cause})
+    failure = {"chunks": list(chunk_ids), "until": until, "error": cause, "open_claims": int(stays_suspect)}
+    db.execute(SQL["record_failure"], failure)

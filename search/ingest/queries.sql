@@ -49,23 +49,24 @@ INSERT INTO search_pendingchunk AS pending (chunk_id, collection_id, needs_vecto
 SELECT id, collection_id, %(needs_vector)s FROM search_chunk
 WHERE collection_id = %(collection)s
 ON CONFLICT (chunk_id) DO UPDATE
-SET needs_vector = pending.needs_vector OR excluded.needs_vector, attempts = 0, error = '', not_before = now();
+SET needs_vector = pending.needs_vector OR excluded.needs_vector,
+    attempts = 0, open_claims = 0, error = '', not_before = now();
 
 -- name: claim
 -- The new `not_before` is also the claim's token: a chunk that was queued again meanwhile no longer has it.
-UPDATE search_pendingchunk SET not_before = %(until)s
+UPDATE search_pendingchunk SET not_before = %(until)s, open_claims = least(open_claims + 1, 1000)
 WHERE chunk_id = ANY(ARRAY(
     SELECT chunk_id FROM search_pendingchunk
-    WHERE collection_id = %(collection)s AND not_before <= clock_timestamp()
+    WHERE collection_id = %(collection)s AND not_before <= clock_timestamp() AND (open_claims > 0) = %(suspect)s
         AND (%(chunks)s::bigint[] IS NULL OR chunk_id = ANY(%(chunks)s::bigint[]))
     ORDER BY chunk_id LIMIT %(count)s
     FOR UPDATE SKIP LOCKED
 ))
-RETURNING chunk_id;
+RETURNING chunk_id, open_claims;
 
 -- name: record_failure
 UPDATE search_pendingchunk
-SET error = %(error)s, attempts = least(attempts + 1, 1000),
+SET error = %(error)s, attempts = least(attempts + 1, 1000), open_claims = %(open_claims)s,
     not_before = now() + least(interval '10 seconds' * power(3, least(attempts, 8)), interval '6 hours')
 WHERE chunk_id = ANY(%(chunks)s::bigint[]) AND not_before = %(until)s;
 

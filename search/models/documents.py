@@ -65,6 +65,8 @@ class PendingChunk(models.Model):
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="+", db_index=False)
     needs_vector = models.BooleanField(db_default=True)
     attempts = models.SmallIntegerField(db_default=0)
+    # Claims that have brought neither a result nor an error, as when the chunk crashes its process.
+    open_claims = models.SmallIntegerField(db_default=0)
     # A worker claims a chunk by moving this ahead, so a dead worker's claim simply runs out.
     not_before = models.DateTimeField(db_default=Now())
     error = models.TextField(db_default="")

@@ -119,7 +119,7 @@ def test_the_export_covers_every_table_and_column_of_a_collection():
     carried = {part.model: set(part.fields.split()) for part in PARTS.values()}
     carried[models.Collection] = {*SETTINGS, "name", "calibration", "created_at"}
     carried[models.Chunk] |= {"terms", "length"}
-    carried[models.PendingChunk] |= {"attempts", "not_before", "error"}
+    carried[models.PendingChunk] |= {"attempts", "open_claims", "not_before", "error"}
     rebuilt_or_local = (models.IndexState, models.PostingBlock, models.Grant, models.Entity)
     for model in set(apps.get_app_config("search").get_models()).difference(rebuilt_or_local):
         if not model._meta.proxy:

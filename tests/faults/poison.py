@@ -1,0 +1,17 @@
+"""Imported by a worker, whose model then crashes on any text that holds the word "poison"."""
+
+import os
+import signal
+
+from atlas.inference.embedding import Embedder
+
+_embed_documents = Embedder.embed_documents
+
+
+def embed_or_crash(self, texts):
+    if any("poison" in text for text in texts):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return _embed_documents(self, texts)
+
+
+Embedder.embed_documents = embed_or_crash
