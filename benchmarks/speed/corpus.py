@@ -9,7 +9,10 @@ from pathlib import Path
 
 from search.ingest.documents import NewDocument
 
-MANUALS = (Path("/usr/share/doc/linux-doc-6.1/html/_sources"), Path("/usr/share/doc/python3.11/html/_sources"))
+MANUALS = (
+    Path("/usr/share/doc/linux-doc-6.1/html/_sources"),
+    Path("/usr/share/doc/python3.11/html/_sources"),
+)
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 FEWEST_WORDS, MOST_WORDS = 45, 200
 # Source tags, syllabified headwords and the braces around cross-references.

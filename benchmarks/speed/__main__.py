@@ -1,0 +1,126 @@
+"""Compare Atlas's speed with its peers', on real passages. The first run indexes them, which takes an hour or two.
+
+python -m benchmarks.speed [PART ...] [--passages N]
+"""
+
+import argparse
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from psycopg.conninfo import make_conninfo
+
+from atlas.inference.embedding import get_embedder
+from atlas.runtime.database import libpq_parameters
+from benchmarks.database import scratch_database
+from benchmarks.speed import peers, traffic
+from benchmarks.speed.corpus import make_queries, read_passages
+from benchmarks.speed.indexed import Chunks, open_real, open_tenfold, read_indexed
+from benchmarks.speed.racing import TOP, WARM_UP, print_race, race
+from benchmarks.speed.server import Client, Server, serving
+from decisions.models import CacheEntry
+from search.keyword.store import read_postings
+from search.models import Collection
+from search.text.analysis import get_analyzer
+
+QUERIES = 300
+HYBRID = {"search_method": "hybrid", "min_similarity_score": 0}
+
+
+class Run:
+    """Each part takes its queries from one stream, so that none is asked twice."""
+
+    def __init__(self, count: int, stack: ExitStack) -> None:
+        self.passages, self.stack = read_passages(count), stack
+        self.queries = iter(list(make_queries(self.passages)))
+
+    @cached_property
+    def collection(self) -> Collection:
+        return open_real(self.passages)
+
+    @cached_property
+    def chunks(self) -> Chunks:
+        return read_indexed(self.collection)
+
+    @cached_property
+    def server(self) -> Server:
+        CacheEntry.objects.all().delete()
+        database = make_conninfo(**libpq_parameters())
+        return self.stack.enter_context(serving(DATABASE_URL=database, ATLAS_DEMO="false"))
+
+    def compare(self, title: str, searchers: dict[str, Any], **options: bool) -> None:
+        print_race(title, race(searchers, list(islice(self.queries, WARM_UP + QUERIES))), **options)
+
+    def memory(self) -> None:
+        with serving() as server:
+            Client(server).post("retrieve", {"collection": "demo", "prompt": "How do I restore a backup?"})
+            print(f"A new installation idles at {server.memory() / 1e9:.2f} GB PSS, Postgres included.\n")
+
+    def keywords(self) -> None:
+        def atlas(query: str) -> list[str]:
+            terms = get_analyzer(self.collection.language).query_terms(query)
+            postings = read_postings(self.collection.pk, terms)
+            return [self.chunks.document_ids[at] for at in postings.best(postings.scores(terms), TOP)]
+
+        searchers = {
+            "Atlas": atlas,
+            "bm25s": peers.bm25s_in_memory(self.chunks),
+            "LanceDB": peers.lance_keywords(peers.lance_table(self.collection, self.chunks)),
+            "Postgres `ts_rank`": peers.ts_rank(self.collection),
+            "rank-bm25": peers.rank_bm25(self.chunks),
+        }
+        self.compare("Keyword retrieval", searchers)
+
+    def embedding(self) -> None:
+        searchers = {
+            "Atlas": lambda query: get_embedder().embed_queries([query]).tolist(),
+            "sentence-transformers": lambda query: peers.sentence_model().encode([query]).tolist(),
+        }
+        self.compare("Embedding a query", searchers, with_quality=False)
+
+    def requests(self) -> None:
+        name, peer = self.collection.name, peers.lance_hybrid(peers.lance_table(self.collection, self.chunks))
+        client = Client(self.server)
+        searchers = {
+            "LanceDB hybrid and sentence-transformers, in process": peer,
+            "Atlas `hybrid` over HTTP": client.searcher(name, **HYBRID),
+            "Atlas `/retrieve` over HTTP": client.retriever(name),
+        }
+        self.compare("A whole search", searchers)
+
+    def clients(self) -> None:
+        traffic.many_clients(self.server, self.collection, self.queries)
+        print(f"Atlas's processes then hold {self.server.memory() / 1e9:.2f} GB PSS, without Postgres.\n")
+
+    def bulk(self) -> None:
+        traffic.beside_ingest(self.server, self.collection, self.queries, self.passages)
+
+    def tenfold(self) -> None:
+        sizes = {"": self.collection, ".": open_tenfold(self.collection, self.passages)}
+        client = Client(self.server)
+        searchers = {
+            f"{collection.state.chunk_count:,} chunks": client.searcher(
+                collection.name, ending=ending, **HYBRID
+            )
+            for ending, collection in sizes.items()
+        }
+        self.compare("`hybrid` over HTTP", searchers, with_quality=False)
+
+
+def main() -> None:
+    names = ("memory", "keywords", "embedding", "requests", "clients", "bulk", "tenfold")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"Default: all of {', '.join(names)}.")
+    parser.add_argument("--passages", type=int, default=100_000)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(names):
+        parser.error(f"There is no part {', '.join(unknown)}.")
+    with scratch_database("speed", keep=True), ExitStack() as stack:
+        run = Run(arguments.passages, stack)
+        for name in arguments.parts or names:
+            getattr(run, name)()
+
+
+if __name__ == "__main__":
+    main()

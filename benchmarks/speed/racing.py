@@ -1,0 +1,65 @@
+"""Times several searchers on the same queries."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchmarks.speed.corpus import Query
+
+TOP = 10
+WARM_UP = 20
+# Searchers take turns in short rounds, so that a slow spell of the machine falls on all of them.
+ROUND = 20
+# From a query to document ids, best first. None stands for a turn that was not searched, and is not timed.
+Searcher = Callable[[str], Sequence[str] | None]
+
+
+@dataclass
+class Result:
+    milliseconds: list[float] = field(default_factory=list)
+    reciprocal_ranks: list[float] = field(default_factory=list)
+
+    @property
+    def p50(self) -> float:
+        return float(np.percentile(self.milliseconds, 50))
+
+    @property
+    def p95(self) -> float:
+        return float(np.percentile(self.milliseconds, 95))
+
+    def record(self, search: Searcher, query: Query) -> None:
+        started = time.perf_counter()
+        found = search(query.text)
+        taken = (time.perf_counter() - started) * 1000
+        if found is not None:
+            self.milliseconds.append(taken)
+            self.reciprocal_ranks.append(1 / (found.index(query.answer) + 1) if query.answer in found else 0)
+
+
+def race(searchers: Mapping[str, Searcher], queries: Sequence[Query]) -> dict[str, Result]:
+    """The first few queries warm each searcher up and are not counted."""
+    results = {name: Result() for name in searchers}
+    for start in [0, *range(WARM_UP, len(queries), ROUND)]:
+        for name, search in searchers.items():
+            result = results[name] if start else Result()
+            for query in queries[start : start + ROUND if start else WARM_UP]:
+                result.record(search, query)
+    return results
+
+
+def print_race(title: str, results: Mapping[str, Result], *, with_quality: bool = True) -> None:
+    """Times are also given as multiples of the first searcher's."""
+    first = next(iter(results.values()))
+    rows = [[title, "Queries", "p50", "p95", "p50 as a multiple", *["MRR@10"] * with_quality]]
+    for name, result in results.items():
+        times = [f"{result.p50:.2f} ms", f"{result.p95:.2f} ms", f"{result.p50 / first.p50:.2f}"]
+        quality = [f"{np.mean(result.reciprocal_ranks):.3f}"] * with_quality
+        rows.append([name, str(len(result.milliseconds)), *times, *quality])
+    print_table(rows)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    head, *body = rows
+    print(*(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body]), "", sep="\n", flush=True)

@@ -1,0 +1,102 @@
+"""`atlas serve` with its default settings, and a light client for it."""
+
+import http.client
+import secrets
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+import psutil
+from django.conf import settings
+
+from atlas.runtime.addresses import is_healthy, listen
+from atlas.runtime.postgres.server import EmbeddedPostgres
+from atlas.runtime.processes import python_environment, python_module, wait_until
+from benchmarks.speed.racing import Searcher
+
+HOST = "127.0.0.1"
+START_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Server:
+    process: psutil.Process
+    home: Path
+    port: int
+    key: str
+
+    def memory(self) -> int:
+        """The PSS, in bytes, of all its processes, with its own Postgres if it has one."""
+        roots = [self.process, *filter(None, [EmbeddedPostgres(self.home).postmaster()])]
+        processes = {process for root in roots for process in (root, *root.children(recursive=True))}
+        return sum(process.memory_full_info().pss for process in processes)
+
+
+class Client:
+    """One kept-alive connection. A fuller client would take processor time from the server."""
+
+    def __init__(self, server: Server) -> None:
+        self._connection = http.client.HTTPConnection(HOST, server.port, timeout=300)
+        self._headers = {"Authorization": f"Bearer {server.key}", "Content-Type": "application/json"}
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        self._connection.request("POST", f"/api/v1/{path}", orjson.dumps(body), self._headers)
+        response = self._connection.getresponse()
+        content = response.read()
+        if response.status >= 400:
+            raise RuntimeError(f"{path} answered {response.status}: {content[:300]!r}")
+        return orjson.loads(content)
+
+    def searcher(self, collection: str, *, ending: str = "", **options: Any) -> Searcher:
+        """Searchers with different endings never find each other's queries in a cache."""
+        path = f"collections/{collection}/search"
+        return lambda query: _document_ids(self.post(path, {"query": query + ending, **options}))
+
+    def retriever(self, collection: str) -> Searcher:
+        def retrieve(query: str) -> list[str] | None:
+            reply = self.post("retrieve", {"collection": collection, "prompt": f"{query}?"})
+            return _document_ids(reply["search"]) if reply["search"] and not reply["cache"]["hit"] else None
+
+        return retrieve
+
+
+@contextmanager
+def serving(**environment: str) -> Iterator[Server]:
+    """A new installation, which makes its own Postgres unless it is given `DATABASE_URL`."""
+    with listen(HOST, 0) as probe:
+        port, key = probe.getsockname()[1], secrets.token_urlsafe(32)
+    with tempfile.TemporaryDirectory() as home:
+        chosen = {"ATLAS_HOME": home, "ATLAS_PORT": str(port), "ATLAS_API_KEY": key, "DATABASE_URL": ""}
+        chosen |= {"ATLAS_MODELS_DIR": str(settings.ATLAS_MODELS_DIR), **environment}
+        process = subprocess.Popen(
+            python_module("atlas", "serve"), env=python_environment(**chosen), stdout=subprocess.DEVNULL
+        )
+        try:
+            wait_until(lambda: process.poll() is not None or is_healthy(HOST, port), START_SECONDS)
+            if not is_healthy(HOST, port):
+                raise SystemExit("Atlas did not start.")
+            server = Server(psutil.Process(process.pid), Path(home), port, key)
+            wait_until(lambda: _is_idle(server), START_SECONDS)
+            yield server
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _is_idle(server: Server) -> bool:
+    """The other processes are still loading when the first web worker answers."""
+    processes = server.process.children(recursive=True)
+    for process in processes:
+        process.cpu_percent()
+    server.process.cpu_percent(interval=2)
+    return sum(process.cpu_percent() for process in processes) < 5
+
+
+def _document_ids(reply: dict[str, Any]) -> list[str]:
+    # A copy in the tenfold collection counts as its original.
+    return [hit["document_id"].partition("/")[0] for hit in reply["results"]]
