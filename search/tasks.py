@@ -1,6 +1,7 @@
 """Background jobs. Each is short and safe to run twice."""
 
 import faulthandler
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +12,12 @@ from django.db.models.functions import Now
 
 from atlas.celery import app
 from atlas.errors import NotFound
+from atlas.runtime.disk import shortage
 from search.dense.hnsw import maintain_indexes
 from search.ingest.indexing import index_batch
 from search.models import PendingChunk
+
+logger = logging.getLogger(__name__)
 
 # A task then queues itself again, so that a large load takes turns with other collections and jobs.
 SLICE_SECONDS = 5
@@ -24,6 +28,10 @@ STANDARD_ERROR = 2
 # If a chunk ends the process, the task comes again at once and goes on with the chunks after it.
 @app.task(reject_on_worker_lost=True)
 def index_pending(collection_id: int) -> None:
+    if cause := shortage():
+        # The sweep comes back to these chunks.
+        logger.error("Indexing is paused. %s", cause)
+        return
     deadline = time.monotonic() + SLICE_SECONDS
     try:
         with _ending_if_hung(SLICE_SECONDS + HUNG_AFTER_CLAIMS * settings.ATLAS_CLAIM_SECONDS):

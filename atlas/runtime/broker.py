@@ -11,6 +11,7 @@ import psycopg
 from kombu.transport import pgmq
 from pgmq import PGMQueue
 
+from atlas.runtime import silence
 from atlas.runtime.database import libpq_parameters
 
 FULL_PREFETCH_PAUSE_SECONDS = 0.02
@@ -30,7 +31,7 @@ class Reconnecting:
     def connection(self) -> Iterator[psycopg.Connection]:
         with self._lock:
             if self._open is None or self._open.closed or self._owner != os.getpid():
-                self._open = psycopg.connect(**libpq_parameters(), autocommit=True, prepare_threshold=None)
+                self._open = silence.connect(**libpq_parameters(), autocommit=True, prepare_threshold=None)
                 self._owner = os.getpid()
             yield self._open
 

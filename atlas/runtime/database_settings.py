@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from atlas.runtime.postgres.layout import DATABASE, PORT, ROLE, Layout
 
 EMBEDDED_ENGINE = "atlas.runtime.backend"
+OUTSIDE_ENGINE = "atlas.runtime.backend.outside"
 LIBPQ_KEYWORDS = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
 
 
@@ -25,7 +26,7 @@ def database_from_url(url: str, setting: str = "DATABASE_URL") -> dict[str, Any]
             "with special characters in the password percent-encoded."
         )
     named = {name: options.pop(keyword, "") for name, keyword in LIBPQ_KEYWORDS.items()}
-    return _with_defaults({"ENGINE": "django.db.backends.postgresql", **named, "OPTIONS": options})
+    return _with_defaults({"ENGINE": OUTSIDE_ENGINE, **named, "OPTIONS": options})
 
 
 def replicas_from_urls(urls: str) -> dict[str, dict[str, Any]]:

@@ -1,8 +1,9 @@
 from typing import Any
 
 from django.conf import settings
-from django.db.backends.postgresql import base, client
+from django.db.backends.postgresql import client
 
+from atlas.runtime.backend.outside import base
 from atlas.runtime.postgres.programs import ensure_programs
 from atlas.runtime.postgres.server import embedded_postgres
 
