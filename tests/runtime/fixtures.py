@@ -14,8 +14,7 @@ from atlas.models import Marker
 from atlas.runtime.database import libpq_parameters
 from atlas.runtime.processes import python_environment, wait_until
 from atlas.runtime.services import beat_service, worker_service
-
-PATIENCE_SECONDS = 120
+from tests.runtime.installation import PATIENCE_SECONDS
 
 
 def eventually(condition, seconds=PATIENCE_SECONDS):

@@ -9,11 +9,14 @@ from contextlib import suppress
 
 import httpx
 import psutil
+import psycopg
 
+from atlas.runtime.postgres.layout import DATABASE, PORT, ROLE
 from atlas.runtime.postgres.server import EmbeddedPostgres
-from atlas.runtime.processes import is_alive, python_environment, python_module
+from atlas.runtime.processes import is_alive, python_environment, python_module, wait_until
 from atlas.runtime.supervisor import end_orphans
-from tests.runtime.fixtures import PATIENCE_SECONDS, eventually
+
+PATIENCE_SECONDS = 120
 
 
 def free_port():
@@ -51,8 +54,8 @@ class Installation:
             self.server = subprocess.Popen(
                 command, env=self.environment | environment, cwd=self.home.parent, stdout=log, stderr=log
             )
-        eventually(lambda: "is ready" in self.output or self.server.poll() is not None, 5 * PATIENCE_SECONDS)
-        assert self.server.poll() is None, self.output
+        wait_until(lambda: "is ready" in self.output or self.server.poll() is not None, 5 * PATIENCE_SECONDS)
+        assert self.server.poll() is None and "is ready" in self.output, self.output
 
     @property
     def output(self):
@@ -70,6 +73,13 @@ class Installation:
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"}
         return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
+
+    def sql(self, statement, parameters=None):
+        """Run a statement on the embedded Postgres, and return its rows."""
+        host = str(self.postgres.layout.socket_folder)
+        with psycopg.connect(host=host, port=PORT, user=ROLE, dbname=DATABASE, autocommit=True) as session:
+            cursor = session.execute(statement, parameters)
+            return cursor.fetchall() if cursor.description else []
 
     def processes(self):
         """The server and everything under it, with the embedded Postgres."""

@@ -1,0 +1,43 @@
+"""python -m benchmarks.faults --kills 100 --seed 1"""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from atlas.home import data_folder
+from benchmarks.faults.run import ENVIRONMENT, run
+from tests.runtime.installation import Installation
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description="Kill the processes of a new Atlas at work, then check its data."
+    )
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+
+    os.environ.setdefault("ATLAS_MODELS_DIR", str(data_folder() / "models"))
+    folder = Path(tempfile.mkdtemp(prefix="atlas-faults-")).resolve()
+    say = partial(print, file=sys.stderr, flush=True)
+    say(f"The data and logs are in {folder}. They are kept if the run fails.")
+    atlas = Installation(folder / "home", **ENVIRONMENT)
+    try:
+        atlas.start()
+        report = run(atlas, arguments.kills, arguments.seed, say)
+    finally:
+        atlas.close()
+    print(json.dumps(vars(report), indent=2))
+    if report.problems:
+        return 1
+    shutil.rmtree(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

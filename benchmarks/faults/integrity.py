@@ -1,0 +1,117 @@
+"""Holds a fully indexed collection's chunks, indexes and counters against its stored text."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from django.db import transaction
+
+from atlas.inference.embedding import get_embedder
+from search.access import get_collection
+from search.dense.store import read_vectors
+from search.graph.extraction import extract
+from search.graph.store import write_extracted
+from search.ingest.chunks import rebuild_postings
+from search.keyword.blocks import ENTRY
+from search.models import Chunk, ChunkVector, Collection, FreeOrdinal, Mention, PostingBlock, Relation
+from search.text.chunking import cut_passages, text_to_embed
+
+# Vectors are stored in half precision, and a quantised model's output depends a little on the batch.
+MIN_COSINE = 0.99
+
+
+def find_damage(name: str) -> list[str]:
+    """Rebuilds happen in a transaction that is rolled back, so nothing is repaired by looking."""
+    collection = get_collection(name)
+    chunks = list(Chunk.objects.filter(collection=collection).select_related("document").order_by("ordinal"))
+    checks = (_chunks, _counters, _vectors, _graph, _keyword_index)
+    with transaction.atomic():
+        damage = [problem for check in checks for problem in check(collection, chunks)]
+        transaction.set_rollback(True)
+    return damage
+
+
+def _chunks(collection: Collection, chunks: list[Chunk]) -> Iterator[str]:
+    embedder = get_embedder(collection.embedding_model)
+    expected = [
+        (document.pk, position, passage.start, passage.lead, passage.text)
+        for document in collection.documents.all()
+        for position, passage in enumerate(
+            cut_passages(document.title, document.text, document.format, embedder)
+        )
+    ]
+    stored = [(chunk.document_id, chunk.position, chunk.start, chunk.lead, chunk.text) for chunk in chunks]
+    yield from _differences("chunks", stored, expected)
+
+
+def _counters(collection: Collection, chunks: list[Chunk]) -> Iterator[str]:
+    state = collection.state
+    counted = {
+        "document_count": collection.documents.count(),
+        "chunk_count": len(chunks),
+        "total_length": sum(chunk.length for chunk in chunks),
+        "vector_count": ChunkVector.objects.filter(collection=collection).count(),
+    }
+    yield from _differences(
+        "counters", [(name, getattr(state, name)) for name in counted], [*counted.items()]
+    )
+    free = FreeOrdinal.objects.filter(collection=collection).values_list("ordinal", flat=True)
+    yield from _differences(
+        "ordinals", [*free, *(one.ordinal for one in chunks)], [*range(state.next_ordinal)]
+    )
+
+
+def _vectors(collection: Collection, chunks: list[Chunk]) -> Iterator[str]:
+    ordinals = [chunk.ordinal for chunk in chunks]
+    embedded = ChunkVector.objects.filter(collection=collection).values_list("ordinal", flat=True)
+    yield from _differences("vectors", list(embedded), ordinals)
+    embedder = get_embedder(collection.embedding_model)
+    expected = embedder.embed_documents([text_to_embed(one.lead, one.text, embedder) for one in chunks])
+    stored, has_vector = read_vectors(collection.state, np.array(ordinals))
+    if wrong := int((has_vector & ((stored * expected).sum(axis=1) < MIN_COSINE)).sum()):
+        yield f"vectors: {wrong} are not those of their chunk's text"
+
+
+def _graph(collection: Collection, chunks: list[Chunk]) -> Iterator[str]:
+    mentions = Mention.objects.filter(collection=collection)
+    relations = Relation.objects.filter(collection=collection, ordinal__isnull=False)
+
+    def rows() -> list[tuple]:
+        return [
+            *(("mention", *row) for row in mentions.values_list("ordinal", "key", "is_title", "name")),
+            *(("relation", *row) for row in relations.values_list("ordinal", "source", "type", "target")),
+        ]
+
+    stored = rows()
+    mentions.delete()
+    relations.delete()
+    extracted = extract(collection.language, [(chunk.document.title, chunk.text) for chunk in chunks])
+    write_extracted(collection.pk, {one.ordinal: found for one, found in zip(chunks, extracted, strict=True)})
+    yield from _differences("graph", stored, rows())
+
+
+def _keyword_index(collection: Collection, chunks: list[Chunk]) -> Iterator[str]:
+    def rows() -> list[tuple]:
+        blocks = PostingBlock.objects.filter(collection=collection).values_list("term", "block", "entries")
+        recorded = Chunk.objects.filter(collection=collection).values_list("ordinal", "length", "terms")
+        # A block's entries are in no order.
+        return [
+            *(
+                ("block", term, block, *sorted(np.frombuffer(held, ENTRY).tolist()))
+                for term, block, held in blocks
+            ),
+            *(("chunk", ordinal, length, *sorted(terms.split())) for ordinal, length, terms in recorded),
+        ]
+
+    stored = rows()
+    rebuild_postings(collection.state)
+    yield from _differences("keyword index", stored, rows())
+
+
+def _differences(subject: str, stored: list, expected: list) -> Iterator[str]:
+    for fault, rows in (
+        ("too many", Counter(stored) - Counter(expected)),
+        ("missing", Counter(expected) - Counter(stored)),
+    ):
+        if rows:
+            yield f"{subject}: {rows.total()} {fault}, such as {str(next(iter(rows)))[:200]}"
