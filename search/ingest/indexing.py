@@ -14,7 +14,7 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from atlas import db
-from atlas.errors import ModelUnavailable
+from atlas.errors import ModelUnavailable, Unavailable
 from atlas.inference.embedding import get_embedder
 from atlas.text import clean_text
 from search.dense.store import Vectors, write_vectors
@@ -49,7 +49,7 @@ def index_batch(collection_id: int, chunk_ids: Sequence[int] | None = None) -> i
         _finish(collection, claimed, until)
     except ModelUnavailable as error:
         _record_failure(claimed, until, _cause(error))
-    except OperationalError:
+    except (OperationalError, Unavailable):
         # A full disk or a restart of the database is no fault of these chunks.
         PendingChunk.objects.filter(pk__in=claimed, not_before=until).update(open_claims=0)
         raise

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from atlas.errors import NotFound
+from atlas.runtime.disk import require_room
 from search.models import IndexState
 
 
 @contextmanager
 def locked_index(collection_id: int, *, changes_results: bool = True) -> Iterator[IndexState]:
     """Open a transaction as the collection's only writer, and save the counters at its end."""
+    require_room()
     with transaction.atomic():
         # The collection is read after the wait, so that it shows what the writer before committed.
         state = IndexState.objects.select_for_update().filter(pk=collection_id).first()
