@@ -14,11 +14,13 @@ from atlas import db
 from atlas.api.json import dump_json
 from atlas.errors import Forbidden, InvalidInput
 from atlas.models import ApiKey
+from atlas.pacing import paced
 from search.access import visible_documents
 from search.filters import Filters, compile_filters
 from search.ingest.chunks import SQL, AnalysedPassage, analyse, delete_chunks, replace_chunks
 from search.ingest.indexing import count_queue, index_documents
 from search.ingest.locking import advance_revision, locked_index
+from search.ingest.lookups import Among
 from search.models import Chunk, Collection, Document, IndexState, PendingChunk
 from search.tasks import schedule_indexing
 from search.text.sections import count_breaks, detect_format
@@ -66,7 +68,7 @@ def upsert_documents(
     """Store all of the documents or none. With `wait`, also index them here, for a bounded time."""
     documents = _completed(documents)
     ids = [document.id for document in documents]
-    stored = collection.documents.filter(external_id__in=ids)
+    stored = collection.documents.filter(Among("external_id", ids))
     prepared = {
         document.id: analyse(collection, document.title, document.text, document.format)
         for document in _changed(documents, _hashes(stored))
@@ -79,7 +81,9 @@ def upsert_documents(
         hashes = _hashes(stored)
         _require_within_key(stored, key, "would replace a document that")
         changed = _changed(documents, hashes)
+        updated = sum(document.id in hashes for document in changed)
         if changed:
+            state.document_count += len(changed) - updated
             _write(state, changed, prepared, sync_id)
         _require_within_key(stored, key, "has metadata that")
         if sync_id is not None:
@@ -90,7 +94,6 @@ def upsert_documents(
     if changed:
         schedule_indexing(collection.pk)
     queue = count_queue(PendingChunk.objects.filter(chunk__document__in=stored))
-    updated = sum(document.id in hashes for document in changed)
     return {
         "created": len(changed) - updated,
         "updated": updated,
@@ -142,7 +145,7 @@ def _completed(documents: Sequence[NewDocument]) -> list[NewDocument]:
     completed: dict[str, NewDocument] = {}
     repeats: Counter[str] = Counter()
     breaks = 0
-    for index, document in enumerate(documents):
+    for index, document in paced(enumerate(documents)):
         if not document.text.strip() and not document.title.strip():
             named = f"Document '{document.id}'" if document.id else "This document"
             raise InvalidInput.in_field(f"documents.{index}.text", f"{named} has no text and no title.")
@@ -153,8 +156,9 @@ def _completed(documents: Sequence[NewDocument]) -> list[NewDocument]:
             name += f"-{repeats[name]}" if repeats[name] > 1 else ""
         if name in completed:
             raise InvalidInput.in_field(f"documents.{index}.id", f"The id '{name}' is in this batch twice.")
-        completed[name] = replace(document, id=name, format=document.format or detect_format(document.text))
-        breaks += count_breaks(document.text, completed[name].format)
+        format = document.format or detect_format(document.text)
+        completed[name] = replace(document, id=name, format=format)
+        breaks += count_breaks(document.text, format)
         if breaks > MAX_BREAKS:
             cause = f"With '{name}', this write holds over {MAX_BREAKS:,} headings and page breaks. Send less at once."
             raise InvalidInput.in_field(f"documents.{index}.text", cause)
@@ -166,7 +170,7 @@ def _hashes(stored: QuerySet[Document]) -> dict[str, str]:
 
 
 def _changed(documents: Sequence[NewDocument], hashes: dict[str, str]) -> list[NewDocument]:
-    return [document for document in documents if hashes.get(document.id) != document.content_hash]
+    return [document for document in paced(documents) if hashes.get(document.id) != document.content_hash]
 
 
 def _require_within_key(stored: QuerySet[Document], key: ApiKey | None, fault: str) -> None:
@@ -183,9 +187,7 @@ def _write(
     prepared: dict[str, list[AnalysedPassage]],
     sync_id: str | None,
 ) -> None:
-    known = Document.objects.filter(collection_id=state.pk, external_id__in=[one.id for one in documents])
-    state.document_count += len(documents) - known.count()
-    rows = dump_json([{**vars(document), "content_hash": document.content_hash} for document in documents])
+    rows = dump_json([{**vars(one), "content_hash": one.content_hash} for one in paced(documents)])
     params = {
         "collection": state.pk,
         "generation": state.generation,

@@ -5,11 +5,15 @@ the low bits up, the ordinal's place in the block (11 bits), the term's frequenc
 (12). Entries are in no order, so adding some is a plain append.
 """
 
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import count, groupby
 
 import numpy as np
 from numpy.typing import NDArray
+
+from atlas.pacing import paced
 
 BLOCK_FORMAT = 1
 BLOCK_BITS = 11
@@ -25,18 +29,28 @@ def chunk_length(counts: Counter[str]) -> int:
 
 
 def pack(chunks: Mapping[int, Counter[str]]) -> dict[tuple[str, int], bytes]:
-    """Invert term counts by ordinal into the entries to add to each (term, block)."""
-    blocks: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for ordinal, counts in chunks.items():
-        block, place = divmod(ordinal, BLOCK_SIZE)
-        entries, base = blocks[block], place | chunk_length(counts) << _LENGTH_SHIFT
-        for term, frequency in counts.items():
-            entries[term].append(base | min(frequency, MAX_FREQUENCY) << BLOCK_BITS)
-    return {
-        (term, block): np.array(entries, ENTRY).tobytes()
-        for block, terms in blocks.items()
-        for term, entries in terms.items()
-    }
+    """Invert term counts by ordinal into the entries to add to each (term, block), block by block."""
+    packed = {}
+    for block, ordinals in groupby(sorted(chunks), lambda ordinal: ordinal >> BLOCK_BITS):
+        by_term = _pack_block({ordinal % BLOCK_SIZE: chunks[ordinal] for ordinal in ordinals})
+        packed.update({(term, block): entries for term, entries in by_term})
+    return packed
+
+
+def _pack_block(by_place: Mapping[int, Counter[str]]) -> Iterator[tuple[str, bytes]]:
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    owners, counted, bases = array("I"), array("I"), []
+    for place, counts in paced(by_place.items()):
+        owners.fromlist(list(map(numbers.__getitem__, counts)))
+        counted.fromlist(list(counts.values()))
+        bases.append(place | chunk_length(counts) << _LENGTH_SHIFT)
+    entries = np.repeat(np.array(bases, ENTRY), [len(counts) for counts in by_place.values()])
+    entries |= np.minimum(counted, MAX_FREQUENCY) << BLOCK_BITS
+    grouped = entries[np.argsort(owners, kind="stable")].tobytes()
+    bounds = [0, *(np.bincount(owners).cumsum() * ENTRY.itemsize).tolist()]
+    # Postgres writes its index faster in the order of the terms.
+    for term in paced(sorted(numbers)):
+        yield term, grouped[bounds[numbers[term]] : bounds[numbers[term] + 1]]
 
 
 def places(entries: NDArray[np.uint32]) -> NDArray[np.integer]:

@@ -15,18 +15,22 @@ SELECT wanted.term, wanted.block, (
     SELECT entries FROM search_postingblock AS stored
     WHERE collection_id = %(collection)s AND stored.term = wanted.term COLLATE "C" AND stored.block = wanted.block
 )
-FROM unnest(%(terms)s::text[], %(blocks)s::int[]) AS wanted (term, block);
+FROM unnest(string_to_array(%(terms)s, ' '), string_to_array(%(blocks)s, ' ')::int[]) AS wanted (term, block);
 
--- name: append
+-- name: insert
 INSERT INTO search_postingblock AS stored (collection_id, term, block, entries)
-SELECT %(collection)s, * FROM unnest(%(terms)s::text[], %(blocks)s::int[], %(entries)b::bytea[])
+SELECT %(collection)s, term, block, substr(%(entries)b::bytea, start + 1, stop - start)
+FROM unnest(
+    string_to_array(%(terms)s, ' '), string_to_array(%(blocks)s, ' ')::int[],
+    string_to_array(%(starts)s, ' ')::int[], string_to_array(%(ends)s, ' ')::int[]
+) AS given (term, block, start, stop);
+
+-- name: or_append
 ON CONFLICT (collection_id, term, block) DO UPDATE SET entries = stored.entries || excluded.entries;
 
--- name: replace
-INSERT INTO search_postingblock (collection_id, term, block, entries)
-SELECT %(collection)s, * FROM unnest(%(terms)s::text[], %(blocks)s::int[], %(entries)b::bytea[])
+-- name: or_replace
 ON CONFLICT (collection_id, term, block) DO UPDATE SET entries = excluded.entries;
 
 -- name: drop_empty
 DELETE FROM search_postingblock
-WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[]) AND octet_length(entries) = 0;
+WHERE collection_id = %(collection)s AND term = ANY(string_to_array(%(terms)s, ' ')) AND octet_length(entries) = 0;

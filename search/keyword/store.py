@@ -1,16 +1,20 @@
 """Reads and writes the keyword index. Writers must hold the collection's lock."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
 
 from atlas import db
+from atlas.pacing import paced
 from search.keyword import blocks
 from search.keyword.bm25 import Postings, unpack
 
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
+# Few enough that preparing a statement holds up no other thread.
+_ROWS_PER_STATEMENT = 2000
 
 
 def read_postings(collection_id: int, terms: Iterable[str]) -> Postings:
@@ -25,35 +29,54 @@ def count_chunks(collection_id: int, terms: Iterable[str]) -> dict[str, int]:
 
 
 def update_postings(
-    collection_id: int, *, added: Mapping[int, Counter[str]], removed: Mapping[int, Iterable[str]]
+    collection_id: int,
+    *,
+    added: Mapping[int, Counter[str]],
+    removed: Mapping[int, Iterable[str]],
+    unused_from: int,
 ) -> None:
-    """Apply a batch, given by ordinal, writing each touched block once."""
+    """Apply a batch, given by ordinal, writing each block once. The index has no ordinal from `unused_from` on."""
     appended = blocks.pack(added)
     marks: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(blocks.BLOCK_SIZE, bool))
-    shrunk: set[tuple[str, int]] = set()
-    for ordinal, terms in removed.items():
+    shrunk: defaultdict[int, set[str]] = defaultdict(set)
+    for ordinal, terms in paced(removed.items()):
         block, place = divmod(ordinal, blocks.BLOCK_SIZE)
         marks[block][place] = True
-        shrunk.update((term, block) for term in terms)
-    if shrunk:
+        shrunk[block].update(terms)
+    for keys in _in_statements((term, block) for block in shrunk for term in sorted(shrunk[block])):
         rewritten = {
             (term, block): blocks.without(packed or b"", marks[block]) + appended.pop((term, block), b"")
-            for term, block, packed in db.fetch(SQL["read_blocks"], _keys(collection_id, sorted(shrunk)))
+            for term, block, packed in paced(db.fetch(SQL["read_blocks"], _keys(collection_id, keys)))
         }
-        _write("replace", collection_id, rewritten)
-        emptied = [key for key, packed in rewritten.items() if not packed]
-        db.execute(SQL["drop_empty"], _keys(collection_id, emptied))
-    _write("append", collection_id, appended)
+        _write(collection_id, rewritten, SQL["or_replace"])
+        if emptied := [key for key, packed in rewritten.items() if not packed]:
+            db.execute(SQL["drop_empty"], _keys(collection_id, emptied))
+    for keys in _in_statements(appended):
+        # A plain insert costs a third less, and the keys are in the order of their blocks.
+        is_new = keys[0][1] * blocks.BLOCK_SIZE >= unused_from
+        _write(collection_id, {key: appended[key] for key in keys}, "" if is_new else SQL["or_append"])
 
 
-def _keys(collection_id: int, keys: list[tuple[str, int]]) -> dict[str, object]:
+def _in_statements(keys: Iterable[tuple[str, int]]) -> Iterator[list[tuple[str, int]]]:
+    remaining = iter(keys)
+    while some := list(islice(remaining, _ROWS_PER_STATEMENT)):
+        yield some
+
+
+def _keys(collection_id: int, keys: Collection[tuple[str, int]]) -> dict[str, object]:
+    # The driver encodes a list item by item in Python, so lists go as text. No term holds a space.
     return {
         "collection": collection_id,
-        "terms": [key[0] for key in keys],
-        "blocks": [key[1] for key in keys],
+        "terms": " ".join([term for term, _ in keys]),
+        "blocks": " ".join([str(block) for _, block in keys]),
     }
 
 
-def _write(statement: str, collection_id: int, entries: Mapping[tuple[str, int], bytes]) -> None:
-    if keys := sorted(entries):
-        db.execute(SQL[statement], {**_keys(collection_id, keys), "entries": [entries[key] for key in keys]})
+def _write(collection_id: int, entries: Mapping[tuple[str, int], bytes], on_conflict: str) -> None:
+    bounds = list(map(str, accumulate(map(len, entries.values()), initial=0)))
+    joined = {
+        "entries": b"".join(entries.values()),
+        "starts": " ".join(bounds[:-1]),
+        "ends": " ".join(bounds[1:]),
+    }
+    db.execute(f"{SQL['insert']} {on_conflict}", {**_keys(collection_id, entries), **joined})

@@ -5,12 +5,13 @@ them, so a title such as "Here and There" is found, and the lists can change wit
 """
 
 import re
+import string
 import threading
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from functools import cache, lru_cache
-from itertools import chain, compress, pairwise
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain, compress, pairwise, repeat
 
 import regex
 import Stemmer
@@ -21,6 +22,7 @@ from search.text.languages import LANGUAGES, STEMMED, stop_words, with_accented_
 ANALYZER_VERSION = 1
 MAX_TERM_LENGTH = 100
 _MAX_CACHED_LENGTH = 40
+_MAX_CACHED_WORDS = 150_000
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{_UNSPACED}]"
@@ -41,7 +43,10 @@ _PLAIN_FORMS = str.maketrans(
 )
 # Indic vowels are marks, which `str.isalpha` refuses.
 _STEMMABLE = regex.compile(r"[\p{L}\p{M}']+")
+# No word begins or ends with these. It may end with the two that are left out, as "C++" and "C#" do.
+_AROUND_WORDS = string.punctuation.replace("+", "").replace("#", "")
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
+_VERSION_SUFFIX = re.compile(r"(?<=-)\d+(?:\.\d+)+")
 _SEPARATOR = re.compile(r"_+|::|[-./@']")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
@@ -58,22 +63,43 @@ def words(text: str) -> Iterator[regex.Match[str]]:
     return _WORD.finditer(text)
 
 
+class _TermCache(dict[str, tuple[str, ...]]):
+    """Most of a text is words that were seen before. Keeping them in order of use would double a look-up's cost."""
+
+    def __init__(self, analyse: Callable[[str], tuple[str, ...]]) -> None:
+        self._analyse = analyse
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        terms = self._analyse(word)
+        if len(word) < _MAX_CACHED_LENGTH:
+            if len(self) >= _MAX_CACHED_WORDS:
+                self.clear()
+            self[word] = terms
+        return terms
+
+
 class Analyzer:
     def __init__(self, language: str) -> None:
         self._stemmer = Stemmer.Stemmer(LANGUAGES[language], 0) if language in STEMMED else None
         self._language = language
         self._stemmer_lock = threading.Lock()
         self._stop_words = frozenset(map(fold, stop_words(language)))
-        # Most of a text is words that were seen before, so this cache carries bulk ingest.
-        self._cached_terms = lru_cache(maxsize=100_000)(self._terms)
+        self._known = _TermCache(self._terms)
         self.stop_terms = frozenset(self.terms(" ".join(self._stop_words)))
 
     def terms(self, text: str) -> list[str]:
         """Every term of a text, in order and with repeats."""
         return list(chain.from_iterable(self._terms_by_word(text.split())))
 
+    def parse(self, text: str) -> tuple[str, ...]:
+        """What `terms` gives, without its shortcuts."""
+        terms: list[str] = []
+        for match in words(text):
+            terms += _character_grams(match[0]) if match["unspaced"] else self._word_terms(match[0])
+        return tuple([term[:MAX_TERM_LENGTH] for term in terms if term])
+
     def terms_of_word(self, word: str) -> tuple[str, ...]:
-        return self._cached_terms(word) if len(word) < _MAX_CACHED_LENGTH else self._terms(word)
+        return self._known[word]
 
     def query_terms(self, query: str) -> Counter[str]:
         """The terms to search for: those of the content words, or of all words if there is none."""
@@ -109,7 +135,7 @@ class Analyzer:
             position += len(piece)
 
     def stem(self, word: str) -> str:
-        if self._stemmer is None or not _STEMMABLE.fullmatch(word):
+        if self._stemmer is None or not (word.isalpha() or _STEMMABLE.fullmatch(word)):
             return word
         with self._stemmer_lock:
             stem = self._stemmer.stemWord(with_accented_ending(self._language, word))
@@ -117,17 +143,12 @@ class Analyzer:
 
     def _terms_by_word(self, pieces: list[str]) -> Iterator[tuple[str, ...]]:
         # Calling the cache directly keeps the loop out of Python.
-        all_short = max(map(len, pieces), default=0) < _MAX_CACHED_LENGTH
-        return map(self._cached_terms if all_short else self.terms_of_word, pieces)
+        return map(self._known.__getitem__, map(str.strip, pieces, repeat(_AROUND_WORDS)))
 
     def _terms(self, text: str) -> tuple[str, ...]:
-        bare = text.strip(".,;:!?()\"'`*")
-        if bare.isascii() and bare.isalpha() and (bare[1:].islower() or bare.islower()):
-            return (self.stem(bare.lower())[:MAX_TERM_LENGTH],)
-        terms: list[str] = []
-        for match in words(text):
-            terms += _character_grams(match[0]) if match["unspaced"] else self._word_terms(match[0])
-        return tuple(term[:MAX_TERM_LENGTH] for term in terms if term)
+        if text.isascii() and text.isalnum() and (text[1:].islower() or text.isupper() or text.isdigit()):
+            return (self.stem(text.lower())[:MAX_TERM_LENGTH],)
+        return self.parse(text)
 
     def _word_terms(self, word: str) -> list[str]:
         folded = fold(word).replace(",", "").removesuffix("'s")
@@ -143,7 +164,7 @@ class Analyzer:
             return [self.stem(folded), *(self.stem(fold(hump)) for hump in humps if len(humps) > 1)]
         if "'" in folded and folded in self._stop_words:
             return [folded]
-        stems = [self.stem(part) for part in parts] + re.findall(r"(?<=-)\d+(?:\.\d+)+", folded)
+        stems = [*map(self.stem, parts), *_VERSION_SUFFIX.findall(folded)]
         joined = folded.replace("-", "").replace("'", "")
         # "boundary-layer" is two words, while "P-100" and "e-mail" are also written as one.
         if joined.isalpha() and min(map(len, parts)) > 2:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from atlas.inference.embedding import Embedder
+from atlas.pacing import paced
 from search.text.sections import split_sections
 
 # Tokenizers drop spaces and shrink unknown words, so tokens alone do not bound a passage's size.
@@ -31,13 +32,13 @@ class Passage:
 def cut_passages(title: str, text: str, format: str, embedder: Embedder) -> list[Passage]:
     """Each passage is an exact slice of the text; a document with only a title gives that title."""
     passages = []
-    for section in split_sections(text, format):
+    for section in paced(split_sections(text, format)):
         lead = " > ".join(dict.fromkeys(filter(None, (title.strip(), *section.headings))))
         body = text[section.start : section.end]
-        lead_tokens, body_tokens = embedder.count_tokens([lead, body[: MAX_CHUNK_CHARS + 1]])
+        lead_tokens = embedder.count_tokens([lead])[0] if lead else 0
         budget = embedder.max_tokens - min(lead_tokens, _lead_budget(embedder)) - _SPARE_TOKENS
-        fits = body_tokens <= budget and len(body) <= MAX_CHUNK_CHARS
-        for start, end in [(0, len(body))] if fits else _cut(body, embedder, budget):
+        fits = len(body) <= MAX_CHUNK_CHARS and embedder.fits(body, budget)
+        for start, end in [(0, len(body))] if fits else paced(_cut(body, embedder, budget)):
             piece = body[start:end].rstrip()
             if stripped := piece.lstrip():
                 offset = section.start + start + len(piece) - len(stripped)

@@ -51,7 +51,9 @@ def language_code(language: str) -> str:
 
 
 def with_accented_ending(code: str, word: str) -> str:
-    for plain, accented in _ACCENTED_ENDINGS.get(code, {}).items():
+    if code not in _ACCENTED_ENDINGS:
+        return word
+    for plain, accented in _ACCENTED_ENDINGS[code].items():
         if word.endswith(plain):
             return word.removesuffix(plain) + accented
     return word

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from atlas.pacing import paced
+
 MAX_HEADING_LENGTH = 200
 
 _LINE = re.compile(r"[^\n\f]*[\n\f]?")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _HASH_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _MAY_BE_HEADING = re.compile(r"(?<![^\n\f]) {0,3}(?:#{1,6}[ \t]|===|---)")
+_OPENING_HEADING = re.compile(r"(?:\A|\n\r?\n)#{1,6} \S")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
 
 
@@ -30,7 +33,7 @@ class _Heading:
 
 
 def detect_format(text: str) -> str:
-    return "markdown" if re.search(r"(?:\A|\n\r?\n)#{1,6} \S", text) else "text"
+    return "markdown" if "# " in text and _OPENING_HEADING.search(text) else "text"
 
 
 def count_breaks(text: str, format: str) -> int:
@@ -40,6 +43,8 @@ def count_breaks(text: str, format: str) -> int:
 
 def split_sections(text: str, format: str) -> list[Section]:
     """Cut at headings and page breaks. A heading's own line belongs to no section, unless it stands alone."""
+    if format != "markdown" and "\f" not in text:
+        return [Section(0, len(text), (), None)] if text.strip() else []
     spans: list[tuple[int, int, tuple[str, ...]]] = []
     trail: list[_Heading] = []
     closing = _Heading(len(text), len(text), 0, "")
@@ -66,7 +71,7 @@ def _headings(text: str) -> Iterator[_Heading]:
     # The line before, if it opened a paragraph: only such a line can be underlined as a heading.
     opener: re.Match[str] | None = None
     in_paragraph = False
-    for match in _LINE.finditer(text):
+    for match in paced(_LINE.finditer(text)):
         line = match[0].rstrip()
         marker, heading = _FENCE.match(line), None
         if fence:

@@ -1,0 +1,17 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import F, Lookup
+
+
+class Among(Lookup):
+    """Like `__in`, with one parameter in all. Django and the driver spend microseconds on each of a list's."""
+
+    prepare_rhs = False
+
+    def __init__(self, field: str, values: Iterable[int] | Iterable[str]) -> None:
+        super().__init__(F(field), list(values))
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s)", [*params, self.rhs]
