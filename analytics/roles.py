@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.apps import apps as global_apps
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import Q
 
 _CURATED = ("pattern", "pin", "savedquestion", "synonymset", "entityname")
@@ -25,15 +25,17 @@ GROUPS = {"Analyst": _APPS & _READ, "Tuner": _APPS & (_READ | _TUNE)}
 
 
 def create_groups(using: str = DEFAULT_DB_ALIAS, apps: Any = global_apps, **kwargs: Any) -> None:
-    """A group that exists is left as it is, so an operator's edits survive an upgrade."""
+    """Each is made once, so that no upgrade undoes an operator's editing, renaming or deleting of it."""
     try:
         groups, permissions = (
             apps.get_model("auth", name).objects.using(using) for name in ("Group", "Permission")
         )
+        markers = apps.get_model("atlas", "Marker").objects.using(using)
         apps.get_model("analytics", "Event")
     except LookupError:
         return
     for name, granted in GROUPS.items():
-        group, created = groups.get_or_create(name=name)
-        if created:
-            group.permissions.set(permissions.filter(granted))
+        with transaction.atomic(using):
+            _, is_new = markers.get_or_create(name=f"group:{name}")
+            if is_new and not groups.filter(name=name).exists():
+                groups.create(name=name).permissions.set(permissions.filter(granted))

@@ -5,6 +5,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 # How long a process leaves a replica alone after losing it, so that few searches wait for a dead one.
 REST_SECONDS = 5
 REPORT_SECONDS = 60
+_REPLAYED = "SELECT pg_is_in_recovery(), (pg_last_wal_replay_lsn() - '0/0')::bigint"
 
 Result = TypeVar("Result")
 
@@ -65,6 +67,37 @@ def _report(alias: str, cause: str, *, failed: bool) -> None:
         level = logging.WARNING if failed else logging.INFO
         count = _unreported.pop(kind, 1)
         logger.log(level, "Searches passed over %s (%d since the last report). %s", alias, count, cause)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    alias: str
+    # How much of the primary's log is still to be replayed. None when `problem` says why not.
+    lag_bytes: int | None = None
+    problem: str = ""
+
+
+def statuses(patience: float = 0) -> list[Status]:
+    """`patience` is how many seconds each replica has to reach where the primary is now."""
+    if not settings.ATLAS_REPLICAS:
+        return []
+    [(written,)] = db.fetch("SELECT (pg_current_wal_flush_lsn() - '0/0')::bigint")
+    return [_status(alias, written, time.monotonic() + patience) for alias in settings.ATLAS_REPLICAS]
+
+
+def _status(alias: str, written: int, deadline: float) -> Status:
+    while True:
+        try:
+            with db.snapshot(alias):
+                [(is_standby, replayed)] = db.fetch(_REPLAYED)
+        except (DatabaseError, InterfaceError) as error:
+            connections[alias].close()
+            return Status(alias, problem=str(error).partition("\n")[0])
+        if not is_standby:
+            return Status(alias, problem="It is not a standby, so it follows no primary.")
+        if replayed >= written or time.monotonic() >= deadline:
+            return Status(alias, max(written - replayed, 0))
+        time.sleep(0.05)
 
 
 class Router:

@@ -91,10 +91,13 @@ ATLAS_WARM_UP = [
     "decisions.engine.service.warm_up",
 ]
 ATLAS_DOCTOR_CHECKS = {
+    "reindex": "search.doctor.check_index_versions",
+    "replicas": "atlas.runtime.doctor.checks.check_replicas",
     "models": "atlas.runtime.doctor.checks.check_models",
     "collections": "search.doctor.check_collections",
     "web": "atlas.runtime.doctor.checks.check_web",
     "worker": "atlas.runtime.doctor.checks.check_jobs",
+    "schedule": "atlas.runtime.doctor.checks.check_schedules",
     "llm": "atlas.runtime.doctor.checks.check_llm",
     "providers": "decisions.doctor.check_providers",
     "disk": "atlas.runtime.doctor.checks.check_disk",
@@ -170,6 +173,7 @@ TEMPLATES = [
 
 DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES = {"default": database_from_url(DATABASE_URL) if DATABASE_URL else embedded_database(ATLAS_HOME)}
+ATLAS_DIRECT_DATABASE_URL = env.str("ATLAS_DIRECT_DATABASE_URL", "")
 ATLAS_REPLICAS = replicas_from_urls(env.str("ATLAS_REPLICA_URLS", ""))
 DATABASES |= ATLAS_REPLICAS
 DATABASE_ROUTERS = ["atlas.replicas.Router"] if ATLAS_REPLICAS else []

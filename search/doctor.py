@@ -2,13 +2,33 @@
 
 from collections.abc import Iterator
 
+from django.db import connection
+
+from atlas import db
 from atlas.inference.embedding import DEFAULT_MODEL, resolve_model
 from atlas.runtime.doctor import Finding
-from atlas.runtime.doctor.checks import check_embedding_model
+from atlas.runtime.doctor.checks import check_embedding_model, without_tables
 from atlas.text import count_of
 from search.keyword.blocks import BLOCK_FORMAT
 from search.models import Collection, PendingChunk
 from search.text.analysis import ANALYZER_VERSION
+
+
+@without_tables
+def check_index_versions() -> Iterator[Finding]:
+    """Runs before an upgrade's migrations too, so it reads only columns that every release has."""
+    if connection.connection is None or "search_indexstate" not in connection.introspection.table_names():
+        return
+    outdated = db.fetch(
+        "SELECT name, chunk_count FROM search_collection JOIN search_indexstate ON collection_id = id "
+        "WHERE analyzer_version <> %s OR block_format <> %s ORDER BY name",
+        [ANALYZER_VERSION, BLOCK_FORMAT],
+    )
+    for name, chunks in outdated:
+        message = f"Another release built the keyword index of '{name}' ({count_of(chunks, 'chunk')})."
+        yield Finding("reindex", "error", message, f"Run `atlas reindex {name}`.")
+    if not outdated:
+        yield Finding("reindex", "ok", "No collection needs re-indexing.")
 
 
 def check_collections() -> Iterator[Finding]:
@@ -23,10 +43,7 @@ def check_collections() -> Iterator[Finding]:
 
 
 def _problems(collection: Collection) -> Iterator[Finding]:
-    name, state = collection.name, collection.state
-    if (state.analyzer_version, state.block_format) != (ANALYZER_VERSION, BLOCK_FORMAT):
-        message = f"'{name}' was indexed by another version of Atlas."
-        yield Finding("collections", "error", message, f"Run `atlas reindex {name}`.")
+    name = collection.name
     pending = PendingChunk.objects.filter(collection=collection)
     failed = pending.exclude(error="")
     if example := failed.values_list("chunk__document__external_id", "error").first():

@@ -9,6 +9,7 @@ os.environ["ATLAS_HOME"] = str(data_folder() / "tests")
 # A developer's own broker would hand the tests' jobs to their real worker.
 os.environ.pop("ATLAS_BROKER_URL", None)
 os.environ.pop("ATLAS_REPLICA_URLS", None)
+os.environ.pop("ATLAS_DIRECT_DATABASE_URL", None)
 
 from atlas.settings import *  # noqa: F403
 

@@ -11,6 +11,7 @@ from analytics.events.access import visible_to
 from analytics.figures.counts import Counts, read_counts
 from analytics.figures.operations import backlogs
 from analytics.figures.window import Window
+from atlas import replicas
 from atlas.models import ApiKey
 from decisions.models import JobRecord
 
@@ -46,6 +47,7 @@ class _AtlasCollector(Collector):
         yield from _backlog(self.key)
         if not self.key.is_restricted:
             yield from _jobs()
+            yield from _replicas()
 
 
 def render_metrics(key: ApiKey) -> bytes:
@@ -93,3 +95,14 @@ def _jobs() -> Iterator[Metric]:
             failed.add_metric([job.name], bool(job.error))
     yield last_run
     yield failed
+
+
+def _replicas() -> Iterator[Metric]:
+    up = GaugeMetricFamily("atlas_replica_up", "1 if a replica answers as a standby.", labels=["replica"])
+    lag = GaugeMetricFamily("atlas_replica_lag_bytes", "Log that awaits replay.", labels=["replica"])
+    for status in replicas.statuses():
+        up.add_metric([status.alias], status.lag_bytes is not None)
+        if status.lag_bytes is not None:
+            lag.add_metric([status.alias], status.lag_bytes)
+    if up.samples:
+        yield from (up, lag)

@@ -6,11 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
+from atlas import __version__
+from atlas.cli import PACKAGES
 from atlas.db import fetch
 from atlas.errors import Unavailable
 from atlas.runtime.database_settings import EMBEDDED_ENGINE
@@ -77,9 +81,27 @@ def _require_utf8() -> None:
 
 
 def pending_migrations() -> list[str]:
+    """What `migrate` would apply. A database that a later release has migrated is refused."""
     executor = MigrationExecutor(connection)
+    _require_no_later_release(executor.loader)
     plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
     return [str(migration) for migration, _ in plan]
+
+
+def _require_no_later_release(loader: MigrationLoader) -> None:
+    """This code would misread a later release's tables, and leave its new ones out of a backup."""
+    known = {*loader.disk_migrations, *(old for one in loader.replacements.values() for old in one.replaces)}
+    own = {app.label for app in apps.get_app_configs() if app.name.split(".")[0] in PACKAGES}
+    if unknown := sorted(key for key in loader.applied_migrations.keys() - known if key[0] in own):
+        raise Unavailable(
+            f"A later release than Atlas {__version__} has migrated this database ({'.'.join(unknown[0])}). "
+            "Install that release, or restore a backup into an empty database."
+        )
+
+
+def is_pooled() -> bool:
+    """A pooler answers the login itself, with a process id of its own making."""
+    return fetch("SELECT pg_backend_pid()") != [(connection.connection.info.backend_pid,)]
 
 
 @contextmanager

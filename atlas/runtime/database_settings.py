@@ -14,7 +14,7 @@ OUTSIDE_ENGINE = "atlas.runtime.backend.outside"
 LIBPQ_KEYWORDS = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
 
 
-def database_from_url(url: str, setting: str = "DATABASE_URL") -> dict[str, Any]:
+def parse_url(url: str, setting: str) -> dict[str, Any]:
     """Read an address as psql would: sockets, several hosts and TLS options included."""
     try:
         options = conninfo_to_dict(url)
@@ -25,6 +25,11 @@ def database_from_url(url: str, setting: str = "DATABASE_URL") -> dict[str, Any]
             f"{setting} must look like postgres://user:password@host:5432/name, "
             "with special characters in the password percent-encoded."
         )
+    return options
+
+
+def database_from_url(url: str, setting: str = "DATABASE_URL") -> dict[str, Any]:
+    options = parse_url(url, setting)
     named = {name: options.pop(keyword, "") for name, keyword in LIBPQ_KEYWORDS.items()}
     return _with_defaults({"ENGINE": OUTSIDE_ENGINE, **named, "OPTIONS": options})
 

@@ -3,20 +3,32 @@
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask
+
+from atlas.models import Marker
 
 CRONTAB_FIELDS = ("minute", "hour", "day_of_month", "month_of_year", "day_of_week")
 
 
 def create_missing_schedules(**signal_arguments: Any) -> None:
-    """Add the jobs of ATLAS_SCHEDULES. Those that exist keep what an operator made of them."""
-    if PeriodicTask._meta.db_table not in connection.introspection.table_names():
+    """Add each job of ATLAS_SCHEDULES once. After that it is the operator's to change or delete."""
+    if not {PeriodicTask._meta.db_table, Marker._meta.db_table} <= set(
+        connection.introspection.table_names()
+    ):
         return
-    existing = dict(PeriodicTask.objects.values_list("name", "task"))
-    for name, job in settings.ATLAS_SCHEDULES.items():
-        if name not in existing and job["task"] not in existing.values():
-            PeriodicTask.objects.create(name=name, task=job["task"], **_timing(job))
+    with transaction.atomic():
+        existing = dict(PeriodicTask.objects.values_list("name", "task"))
+        for name, job in settings.ATLAS_SCHEDULES.items():
+            _, is_new = Marker.objects.get_or_create(name=f"job:{job['task']}")
+            if is_new and name not in existing and job["task"] not in existing.values():
+                PeriodicTask.objects.create(name=name, task=job["task"], **_timing(job))
+
+
+def idle_schedules() -> list[str]:
+    """The jobs of ATLAS_SCHEDULES that beat will not run."""
+    active = set(PeriodicTask.objects.filter(enabled=True).values_list("task", flat=True))
+    return [name for name, job in settings.ATLAS_SCHEDULES.items() if job["task"] not in active]
 
 
 def _timing(job: dict[str, Any]) -> dict[str, Any]:

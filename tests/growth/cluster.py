@@ -23,10 +23,13 @@ class Cluster:
         self.primary, self.replica = url_of(primary), url_of(self._replica_port)
         servers.copy_as_standby("replica", primary)
         self.start_replica()
+        valkey = f"127.0.0.1:{servers.valkey()}/0"
+        self.broker = f"redis://{valkey}"
         environment = {
             "DATABASE_URL": url_of(servers.pgbouncer(primary)),
             "ATLAS_REPLICA_URLS": self.replica,
-            "ATLAS_BROKER_URL": f"valkey://127.0.0.1:{servers.valkey()}/0",
+            "ATLAS_BROKER_URL": f"valkey://{valkey}",
+            "PATH": f"{servers.programs}{os.pathsep}{os.defpath}",
             "ATLAS_SECRET_KEY": "the-same-on-every-machine",
             "ATLAS_API_KEY": KEY,
             "ATLAS_DEMO": "false",
@@ -34,20 +37,24 @@ class Cluster:
             "ATLAS_HNSW_MIN_CHUNKS": str(HNSW_MIN_CHUNKS),
         }
         self.machines = [Installation(folder / name, **environment) for name in ("one", "two")]
-        for machine in self.machines:
-            servers.callback(machine.close)
+        servers.callback(self._on_both, Installation.close)
         # Both find an empty database, and must take turns to set it up.
-        with ThreadPoolExecutor(2) as pool:
-            parts = (["--only=web", "--only=beat"], ["--only=web"])
-            list(pool.map(lambda machine, only: machine.start(*only), self.machines, parts))
-        self.workers = [self.start_worker(machine) for machine in self.machines]
+        parts = {"one": ["--only=web", "--only=beat"], "two": ["--only=web"]}
+        self._on_both(lambda machine: machine.start(*parts[machine.home.name]))
+        self.workers = {machine.home.name: self.start_worker(machine) for machine in self.machines}
         self.clients = [machine.client(KEY) for machine in self.machines]
         for client in self.clients:
             servers.callback(client.close)
 
+    def _on_both(self, action):
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(action, self.machines))
+
     def start_worker(self, machine):
-        """With no supervisor, so that one that is killed stays dead."""
-        process = subprocess.Popen(worker_service().command, env=machine.environment, process_group=0)
+        """With no supervisor, so that one that is killed stays dead. Postgres knows it by its machine."""
+        named = f"{machine.environment['DATABASE_URL']}?application_name={machine.home.name}"
+        environment = machine.environment | {"DATABASE_URL": named}
+        process = subprocess.Popen(worker_service().command, env=environment, process_group=0)
         self._servers.callback(self.kill_worker, process)
         return process
 
@@ -55,6 +62,18 @@ class Cluster:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+    def sweep_every_second(self):
+        """Edit the schedule as the admin does, with the note that makes beat read it again."""
+        run_sql(
+            self.primary,
+            """
+            UPDATE django_celery_beat_intervalschedule SET every = 1 WHERE id IN (
+                SELECT interval_id FROM django_celery_beat_periodictask WHERE name = 'Re-queue pending chunks'
+            );
+            UPDATE django_celery_beat_periodictasks SET last_update = now()
+            """,
+        )
 
     def start_replica(self):
         self._replica_process = self._servers.postgres("replica", self._replica_port, "--log_statement=all")

@@ -64,7 +64,7 @@ class Servers(ExitStack):
     def __init__(self):
         super().__init__()
         self._layout = Layout(settings.ATLAS_HOME)
-        self._programs = ensure_programs(self._layout)
+        self.programs = ensure_programs(self._layout)
         # These servers refuse to run as root, and no other account can enter pytest's folders.
         self.folder = Path(tempfile.mkdtemp(prefix="atlas-servers-"))
         self.callback(shutil.rmtree, self.folder, ignore_errors=True)
@@ -86,7 +86,7 @@ class Servers(ExitStack):
     def postgres(self, name, port, *extra):
         options = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off", "--jit=off"]
         # SIGQUIT is the immediate shutdown, which takes the server's children with it.
-        command = [self._programs / "postgres", "-D", name, "-p", port, *options, *extra]
+        command = [self.programs / "postgres", "-D", name, "-p", port, *options, *extra]
         process = self._start(signal.SIGQUIT, *command, log=name)
         eventually(lambda: accepts_queries(url_of(port, "postgres")) or process.poll() is not None)
         assert process.poll() is None, self.log(name)
@@ -113,7 +113,7 @@ class Servers(ExitStack):
         return port
 
     def _run(self, program, *arguments):
-        process = self._start(signal.SIGKILL, self._programs / program, *arguments)
+        process = self._start(signal.SIGKILL, self.programs / program, *arguments)
         assert process.wait(PATIENCE_SECONDS) == 0, self.log()
 
     def _start(self, stop_signal, *command, log="others"):

@@ -1,14 +1,22 @@
 """Atlas on several machines, all of them on loopback."""
 
 import itertools
+import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+from celery import Celery
+from django.conf import settings
 
+from atlas.runtime.backups.archive import read_manifest
 from tests.growth.cluster import HNSW_MIN_CHUNKS, Cluster
 from tests.growth.servers import Servers, run_sql
 from tests.runtime.fixtures import PATIENCE_SECONDS, eventually
+
+# Tests with and without a database run apart, which would start the cluster twice.
+pytestmark = pytest.mark.django_db
 
 MACHINES = ["pump", "boiler", "conveyor", "compressor", "turbine", "forklift", "crane", "mixer"]
 FAULTS = [
@@ -64,6 +72,16 @@ def counts(cluster, name):
     return {field: reply[field] for field in ("documents", "chunks", "pending", "failed")}
 
 
+def metric(cluster, name):
+    text = cluster.clients[0].get(f"{cluster.machines[0].url}/metrics").text
+    return float(re.search(rf'^{name}{{replica="replica_1"}} (.+)', text, re.MULTILINE)[1])
+
+
+def doctor(cluster, subject):
+    findings = json.loads(cluster.machines[0].run("doctor", "--json").stdout)["checks"]
+    return [finding for finding in findings if finding["check"] == subject]
+
+
 def texts(search):
     return [hit["text"] for hit in search["results"]]
 
@@ -112,6 +130,9 @@ def test_a_lagging_replica_puts_nothing_stale_in_a_reply_or_in_the_cache(cluster
         create(cluster, "newer", [{"text": new}])
         assert texts(post(one, "collections/newer/search", query="gate code")) == [new]
         assert "It is behind the primary" in cluster.machines[0].output
+        assert metric(cluster, "atlas_replica_lag_bytes") > 0
+        [finding] = doctor(cluster, "replicas")
+        assert finding["status"] == "warning" and "behind the primary" in finding["message"]
 
     cluster.catch_up()
     assert texts(post(one, "retrieve", **turn)["search"]) == [new]
@@ -138,7 +159,60 @@ def test_a_replica_that_dies_under_a_search_loses_nothing_and_is_used_again_late
         cluster.crash_replica()
         assert held.result(PATIENCE_SECONDS) == search(two) == ["The spare key is under the mat."]
     assert all('"WARNING", "logger": "atlas.replicas"' in machine.output for machine in cluster.machines)
+    assert metric(cluster, "atlas_replica_up") == 0
 
     cluster.start_replica()
     reads = cluster.chunk_reads_on_replica()
     eventually(lambda: search(one) and cluster.chunk_reads_on_replica() > reads)
+    assert metric(cluster, "atlas_replica_up") == 1
+
+
+def test_every_scheduled_job_runs_behind_pgbouncer(cluster):
+    post(cluster.clients[0], "decide", prompt="Where is the spare key?")
+    with Celery(broker=cluster.broker, set_as_current=False) as app:
+        for job in settings.ATLAS_SCHEDULES.values():
+            app.send_task(job["task"])
+    recorded = {
+        name for name, job in settings.ATLAS_SCHEDULES.items() if not job["task"].startswith("atlas.")
+    }
+    finished = "SELECT name, error FROM decisions_jobrecord WHERE finished_at IS NOT NULL"
+    eventually(lambda: dict(run_sql(cluster.primary, finished)).keys() >= recorded)
+    assert set(dict(run_sql(cluster.primary, finished)).values()) == {""}
+
+
+def test_a_backup_goes_round_pgbouncer_or_is_refused(cluster, tmp_path):
+    machine = cluster.machines[0]
+    refused = machine.run("backup", tmp_path / "saved")
+    assert refused.returncode == 1 and "Set ATLAS_DIRECT_DATABASE_URL" in refused.stderr
+    made = machine.run("backup", tmp_path / "saved", ATLAS_DIRECT_DATABASE_URL=cluster.primary)
+    assert made.returncode == 0, made.stderr
+    assert read_manifest(tmp_path / "saved").migrations
+
+
+def test_the_chunks_of_a_killed_worker_are_finished_by_the_other(cluster):
+    post(cluster.clients[0], "collections", name="orphans")
+
+    def held_workers():
+        waiting = run_sql(
+            cluster.primary,
+            "SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid) "
+            "WHERE relation = 'search_chunkvector'::regclass AND NOT granted",
+        )
+        return [cluster.workers[name] for (name,) in waiting if name in cluster.workers]
+
+    # This lock holds a worker between claiming its chunks and storing their vectors.
+    with psycopg.connect(cluster.primary) as holder:
+        holder.execute("LOCK search_chunkvector IN SHARE MODE")
+        post(cluster.clients[1], "collections/orphans/documents", documents=MANUALS[:8])
+        eventually(held_workers)
+        cluster.kill_worker(held_workers()[0])
+    assert counts(cluster, "orphans")["pending"]
+    # A claim lasts a minute, which the test does not sit out.
+    run_sql(cluster.primary, "UPDATE search_pendingchunk SET not_before = now()")
+    cluster.sweep_every_second()
+
+    done = {"documents": 8, "chunks": 8, "pending": 0, "failed": 0}
+    eventually(lambda: counts(cluster, "orphans") == done)
+    everything = {"query": "pump", "search_method": "dense_only", "k": 50, "min_similarity_score": 0}
+    found = post(cluster.clients[0], "collections/orphans/search", **everything)
+    assert sorted(texts(found)) == sorted(manual["text"] for manual in MANUALS[:8])

@@ -6,12 +6,15 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from atlas.db import execute, fetch
 from atlas.errors import Conflict, InvalidInput, Unavailable
 from atlas.runtime.backups.archive import DUMP, MANIFEST
 from atlas.runtime.backups.backup import create_backup
 from atlas.runtime.backups.restore import restore_backup
+from atlas.runtime.database import apply_migrations, pending_migrations
 from search.collections import create_collection
 from search.models import Collection
 from tests.runtime.installation import Installation
@@ -105,6 +108,19 @@ def test_a_backup_moves_to_a_new_embedded_installation(api, backup, tmp_path):
     finally:
         atlas.close()
     assert moved == results(api)
+
+
+def test_a_backup_with_older_tables_is_migrated_and_gives_the_same_results(api, backup, settings):
+    before, tables = results(api), schema()
+    MigrationExecutor(connection).migrate([("analytics", None), ("auth", "0011_update_proxy_permissions")])
+    assert "analytics.0001_initial" not in create_backup(backup, overwrite=True).migrations
+    apply_migrations()
+    # That switch is about starting. A restore is asked for, and is of no use without them.
+    settings.ATLAS_MIGRATE = False
+
+    restore_backup(backup, replace=True)
+
+    assert (pending_migrations(), schema(), results(api)) == ([], tables, before)
 
 
 def test_a_restore_never_replaces_data_unasked(backup):

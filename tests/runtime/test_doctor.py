@@ -5,7 +5,10 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
+from django_celery_beat.models import PeriodicTask
 
+from atlas.errors import Unavailable
+from atlas.runtime.database import prepare_database
 from search.collections import create_collection
 from search.ingest.documents import NewDocument, upsert_documents
 from search.models import IndexState, PendingChunk
@@ -43,21 +46,39 @@ def test_a_running_worker_answers(worker, doctor, monkeypatch):
     assert doctor("worker")[0].startswith("ok")
 
 
-def test_pending_migrations_are_reported_and_not_applied(doctor):
+def test_an_upgrades_migrations_and_reindexing_are_listed_together_and_not_applied(doctor):
+    for name in ("notes", "current"):
+        upsert_documents(create_collection(name), [NewDocument(id="a", text="Bees in winter.")])
+    assert doctor("reindex")[0].startswith("ok")
+    IndexState.objects.filter(collection__name="notes").update(analyzer_version=0)
     MigrationRecorder.Migration.objects.filter(app="sessions").delete()
-    for _ in range(2):
-        assert doctor("migrations")[0].startswith("error: 1 migration to apply")
+    assert doctor("migrations")[0].startswith("error: 1 migration to apply: sessions.0001_initial.")
+    [stale] = doctor("reindex")
+    assert stale.startswith("error") and "(1 chunk)" in stale and "`atlas reindex notes`" in stale
     assert "Not checked" in doctor("collections")[0]
 
 
-def test_collections_that_wait_failed_or_need_reindexing_are_named(doctor):
+def test_a_database_that_a_later_release_migrated_is_refused(doctor):
+    MigrationRecorder.Migration.objects.create(app="neighbour", name="0001_initial")
+    prepare_database()
+    MigrationRecorder.Migration.objects.create(app="search", name="9999_future")
+    assert doctor("migrations")[0].startswith("error: A later release")
+    with pytest.raises(Unavailable, match=r"search\.9999_future"):
+        prepare_database()
+
+
+def test_collections_that_wait_or_failed_are_named(doctor):
     upsert_documents(create_collection("notes"), [NewDocument(id="a", text="Bees in winter.")])
     assert doctor("collections")[0].startswith("warning: 'notes' has 1 chunk waiting")
     PendingChunk.objects.update(error="The model ran out of memory.")
-    IndexState.objects.update(analyzer_version=0)
-    stale, failed = doctor("collections")
-    assert stale.startswith("error") and "`atlas reindex notes`" in stale
+    [failed] = doctor("collections")
     assert failed.startswith("error") and "ran out of memory" in failed
+
+
+def test_a_job_that_was_turned_off_is_named(doctor):
+    assert not any("turned off" in finding for finding in doctor("schedule"))
+    PeriodicTask.objects.filter(name="Re-queue pending chunks").update(enabled=False)
+    assert "turned off or deleted: Re-queue pending chunks." in doctor("schedule")[-1]
 
 
 def test_a_missing_model_is_reported_and_not_downloaded(doctor, settings, tmp_path):

@@ -62,10 +62,12 @@ def test_every_default_schedule_names_a_real_task():
     assert {job["task"] for job in settings.ATLAS_SCHEDULES.values()} <= set(app.tasks)
 
 
-def test_an_operators_change_to_a_schedule_survives_the_next_start(db):
+def test_an_operators_change_to_a_schedule_survives_the_next_start(db, settings):
     create_missing_schedules()
     PeriodicTask.objects.update(enabled=False)
     PeriodicTask.objects.filter(task="atlas.tasks.heartbeat").update(name="My own name")
+    PeriodicTask.objects.filter(name="Propose tuning").delete()
+    kept = dict(PeriodicTask.objects.values_list("name", "enabled"))
+    settings.ATLAS_SCHEDULES = {**settings.ATLAS_SCHEDULES, "New": {"task": "atlas.tasks.ping", "seconds": 5}}
     create_missing_schedules()
-    assert PeriodicTask.objects.count() == len(settings.ATLAS_SCHEDULES)
-    assert not PeriodicTask.objects.filter(enabled=True).exists()
+    assert dict(PeriodicTask.objects.values_list("name", "enabled")) == kept | {"New": True}

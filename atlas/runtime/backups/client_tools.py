@@ -14,10 +14,13 @@ from typing import Any
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
 from psycopg.conninfo import make_conninfo
 
-from atlas.errors import Unavailable
-from atlas.runtime.database import is_embedded, libpq_parameters
+from atlas.errors import InvalidInput, Unavailable
+from atlas.runtime.database import is_embedded, is_pooled, libpq_parameters
+from atlas.runtime.database_settings import parse_url
 from atlas.runtime.postgres.layout import MAJOR_VERSION, Layout
 from atlas.runtime.postgres.programs import ensure_programs
 
@@ -33,7 +36,7 @@ class ClientTools:
     def run(self, program: str, *arguments: str, **pipes: Any) -> Iterator["subprocess.Popen[bytes]"]:
         """Run a program while the block feeds or drains it. Its failure is raised with its own words."""
         # Other users can read a command line, so the password goes by the environment.
-        password = libpq_parameters().get("password")
+        password = _direct_parameters().get("password")
         environment = {**os.environ, **({"PGPASSWORD": password} if password else {})}
         with tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(
@@ -50,12 +53,28 @@ class ClientTools:
 
 
 def database_argument() -> str:
-    parameters = {name: value for name, value in libpq_parameters().items() if name != "password"}
+    parameters = {name: value for name, value in _direct_parameters().items() if name != "password"}
     return f"--dbname={make_conninfo(**parameters)}"
+
+
+def _direct_parameters() -> dict[str, Any]:
+    if settings.ATLAS_DIRECT_DATABASE_URL:
+        return parse_url(settings.ATLAS_DIRECT_DATABASE_URL, "ATLAS_DIRECT_DATABASE_URL")
+    return libpq_parameters()
+
+
+def _require_direct_connection() -> None:
+    """These programs empty their session's `search_path`, and a pooler would hand that session to requests."""
+    if not settings.ATLAS_DIRECT_DATABASE_URL and is_pooled():
+        raise InvalidInput(
+            "DATABASE_URL leads to a pooler such as PgBouncer, whose sessions a backup or a restore would "
+            "spoil. Set ATLAS_DIRECT_DATABASE_URL to the address of Postgres itself."
+        )
 
 
 def find_client_tools(min_version: int) -> ClientTools:
     """Use the machine's programs if they are recent enough, and otherwise the embedded server's."""
+    _require_direct_connection()
     on_path = shutil.which("pg_dump")
     if on_path and not is_embedded():
         folder = Path(on_path).parent
@@ -78,12 +97,19 @@ def own_views() -> list[str]:
 
 
 def _own_relations(*kinds: str) -> list[str]:
-    known = {
-        "django_migrations",
-        *(model._meta.db_table for model in apps.get_models(include_auto_created=True)),
-    }
+    models = [*apps.get_models(include_auto_created=True), *_models_before_upgrade()]
+    known = {"django_migrations", *(model._meta.db_table for model in models)}
     with connection.cursor() as cursor:
         existing = connection.introspection.get_table_list(cursor)
     return sorted(
         connection.ops.quote_name(each.name) for each in existing if each.name in known and each.type in kinds
     )
+
+
+def _models_before_upgrade() -> list[type[Model]]:
+    """A migration that is still to be applied may rename or drop tables, which this code no longer names."""
+    loader = MigrationLoader(connection)
+    applied = [key for key in loader.graph.nodes if key in loader.applied_migrations]
+    if len(applied) == len(loader.graph.nodes):
+        return []
+    return loader.graph.make_state(applied).apps.get_models(include_auto_created=True)

@@ -7,6 +7,7 @@ from typing import Literal
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils.module_loading import import_string
 
 from atlas.errors import AtlasError
@@ -49,8 +50,18 @@ def _check_database() -> Iterator[Finding]:
     version = connection.connection.info.parameter_status("server_version").split()[0]
     origin = "embedded" if is_embedded() else "from DATABASE_URL"
     yield Finding("database", "ok", f"Postgres {version} ({origin}) with pgvector {pgvector}.")
-    if pending := pending_migrations():
-        advice = "Run `atlas serve` or `atlas migrate`." if settings.ATLAS_MIGRATE else "Run `atlas migrate`."
-        yield Finding("migrations", "error", f"{count_of(len(pending), 'migration')} to apply.", advice)
-    else:
-        yield Finding("migrations", "ok", "The tables are up to date.")
+    yield _check_migrations()
+
+
+def _check_migrations() -> Finding:
+    try:
+        pending = pending_migrations()
+    except AtlasError as error:
+        return Finding("migrations", "error", error.message)
+    if not pending:
+        return Finding("migrations", "ok", "The tables are up to date.")
+    commands = "`atlas serve` or `atlas migrate`" if settings.ATLAS_MIGRATE else "`atlas migrate`"
+    if not MigrationRecorder(connection).has_table():
+        return Finding("migrations", "error", "The database has no tables yet.", f"Run {commands}.")
+    message = f"{count_of(len(pending), 'migration')} to apply: {', '.join(pending)}."
+    return Finding("migrations", "error", message, f"Run `atlas backup`, and then {commands}.")

@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 from kombu.exceptions import OperationalError as BrokerError
 
+from atlas import replicas
 from atlas.errors import ModelUnavailable
 from atlas.inference.embedding import DEFAULT_MODEL, get_embedder, resolve_model
 from atlas.inference.language import get_entity_recognizer, installed_pipeline
@@ -21,12 +22,14 @@ from atlas.models import Marker
 from atlas.runtime.addresses import is_healthy, is_loopback, local_address, url_of
 from atlas.runtime.doctor import Finding
 from atlas.runtime.processes import wait_until
+from atlas.runtime.schedules import idle_schedules
 from atlas.tasks import ping
 
 PING_SECONDS = 3
 HEARTBEAT_PATIENCE = timedelta(minutes=3)
 MIN_FREE_BYTES = 2 * 1024**3
 LLM_SECONDS = 20
+REPLAY_SECONDS = 2
 
 Check = TypeVar("Check", bound=Callable[[], Iterator[Finding]])
 
@@ -101,6 +104,24 @@ def check_jobs() -> Iterator[Finding]:
     else:
         message = f"No scheduled job has run {f'for {timesince(scheduled)}' if scheduled else 'yet'}."
         yield Finding("schedule", "warning", message, "They need beat and a worker; `atlas serve` runs both.")
+
+
+def check_schedules() -> Iterator[Finding]:
+    if names := idle_schedules():
+        message = f"These jobs were turned off or deleted: {'; '.join(names)}."
+        yield Finding("schedule", "warning", message, "The admin's periodic tasks can bring them back.")
+
+
+def check_replicas() -> Iterator[Finding]:
+    for status in replicas.statuses(patience=REPLAY_SECONDS):
+        if status.problem:
+            advice = "Searches go to the primary meanwhile. Check the server and ATLAS_REPLICA_URLS."
+            yield Finding("replicas", "error", f"{status.alias}: {status.problem}", advice)
+        elif status.lag_bytes:
+            message = f"{status.alias} is {status.lag_bytes:,} bytes of log behind the primary."
+            yield Finding("replicas", "warning", message, "The primary serves the collections that changed.")
+        else:
+            yield Finding("replicas", "ok", f"{status.alias} has caught up with the primary.")
 
 
 @without_tables
