@@ -1,5 +1,6 @@
 """Every failure leaves the API in one shape."""
 
+import errno
 import logging
 from typing import Any
 
@@ -12,6 +13,7 @@ from rest_framework import exceptions
 
 from atlas.api.serializers import invalid_input
 from atlas.errors import AtlasError, InvalidInput, NotAuthenticated, NotFound, RateLimited, Unavailable
+from atlas.runtime.disk import shortage
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,10 @@ def as_atlas_error(error: Exception) -> AtlasError | None:
         logger.error("The database failed a request: %s", error)
         if isinstance(error.__cause__, DiskFull):
             return Unavailable("The database's disk is full. Nothing was written.")
-        return Unavailable("The database is not available. Try again shortly.")
+        return Unavailable(f"The database is not available. {shortage() or 'Try again shortly.'}")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        logger.error("A request found the disk full: %s", error)
+        return Unavailable("The server's disk is full. Nothing was written.")
     return None
 
 

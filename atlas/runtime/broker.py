@@ -41,8 +41,30 @@ class Reconnecting:
             self._open.close()
 
 
+class Channel(pgmq.Channel):
+    """A task whose acknowledgement fails is delivered again later. It must not keep its prefetch slot."""
+
+    def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
+        with self._freeing_on_failure(delivery_tag):
+            super().basic_ack(delivery_tag, multiple)
+
+    def basic_reject(self, delivery_tag: str, requeue: bool = False) -> None:
+        with self._freeing_on_failure(delivery_tag):
+            super().basic_reject(delivery_tag, requeue)
+
+    @contextmanager
+    def _freeing_on_failure(self, delivery_tag: str) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error:
+            self.qos.ack(delivery_tag)
+            raise
+
+
 class Transport(pgmq.Transport):
     """The stock transport rebuilds its address from parts, which loses sockets and TLS options."""
+
+    Channel = Channel
 
     def __init__(self, client: Any, **kwargs: Any) -> None:
         super().__init__(client, **kwargs)

@@ -20,6 +20,7 @@ from atlas.models import Marker
 from atlas.runtime import first_run
 from atlas.runtime.addresses import is_healthy, listen, local_address, url_of
 from atlas.runtime.database import is_embedded, prepare_database, set_up_lock
+from atlas.runtime.disk import shortage
 from atlas.runtime.postgres.server import embedded_postgres
 from atlas.runtime.schedules import create_missing_schedules
 from atlas.runtime.services import beat_service, web_service, worker_service
@@ -49,7 +50,7 @@ def serve(host: str, port: int, parts: Collection[str], say: Callable[[str], Non
             listener = stack.enter_context(listen(host, port))
             address = local_address(host, listener.getsockname()[1])
             services.insert(0, web_service(listener))
-        supervisor = Supervisor(settings.ATLAS_HOME, services)
+        supervisor = Supervisor(settings.ATLAS_HOME, services, in_outage=_in_outage)
         stack.callback(_stop, supervisor, say)
         if address:
             with set_up_lock():
@@ -87,6 +88,15 @@ def _tend(supervisor: Supervisor) -> None:
             time.sleep(5)
     supervisor.tend()
     time.sleep(TICK_SECONDS)
+
+
+def _in_outage() -> bool:
+    try:
+        Marker.is_set(Marker.FIRST_RUN)
+    except (DatabaseError, InterfaceError):
+        connections.close_all()
+        return True
+    return shortage() is not None
 
 
 def _restart_after_restore(supervisor: Supervisor, known: datetime | None) -> datetime | None:

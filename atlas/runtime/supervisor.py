@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 OWNER_VARIABLE = "ATLAS_SUPERVISOR"
 PR_SET_PDEATHSIG = 1
 STOP_SECONDS = 7
-# A service that keeps dying younger than this is broken, and restarting it would only hide that.
+# A service that keeps failing younger than this is broken, and restarting it would only hide that.
 STABLE_SECONDS = 30
 MAX_QUICK_DEATHS = 8
 MAX_RESTART_DELAY_SECONDS = 15
@@ -37,6 +37,8 @@ class Service:
     started_at: float = 0.0
     restart_at: float = 0.0
     quick_deaths: int = 0
+    # Of those, the latest ones in a row that were its own fault.
+    failures: int = 0
 
     def signal_group(self, number: int) -> None:
         if self.process:
@@ -45,8 +47,8 @@ class Service:
 
 
 class Supervisor:
-    def __init__(self, home: Path, services: Sequence[Service]) -> None:
-        self._services = services
+    def __init__(self, home: Path, services: Sequence[Service], *, in_outage: Callable[[], bool]) -> None:
+        self._services, self._in_outage = services, in_outage
         self._owner = f"{os.getpid()}:{home}"
 
     def tend(self) -> None:
@@ -88,9 +90,12 @@ class Supervisor:
         service.signal_group(signal.SIGKILL)
         service.process = None
         service.quick_deaths = service.quick_deaths + 1 if now - service.started_at < STABLE_SECONDS else 0
-        if service.quick_deaths >= MAX_QUICK_DEATHS:
+        # Being killed from outside, as when memory runs short, or lacking the database, passes by itself.
+        is_failure = service.quick_deaths and status != -signal.SIGKILL and not self._in_outage()
+        service.failures = service.failures + 1 if is_failure else 0
+        if service.failures >= MAX_QUICK_DEATHS:
             raise Unavailable(f"The {service.name} process keeps stopping. Its output above has the cause.")
-        service.restart_at = now + min(2**service.quick_deaths / 4, MAX_RESTART_DELAY_SECONDS)
+        service.restart_at = now + min(2 ** min(service.quick_deaths, 10) / 4, MAX_RESTART_DELAY_SECONDS)
         logger.warning("The %s process stopped with status %s. Starting it again.", service.name, status)
 
 

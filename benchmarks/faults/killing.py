@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import psycopg
 
-from atlas.runtime.processes import is_alive, wait_until
+from atlas.runtime.processes import is_alive
 from benchmarks.faults.traffic import Traffic
 from tests.runtime.installation import Installation
 
@@ -27,6 +27,8 @@ SHARE_WITHOUT_PAUSE = 0.3
 RECOVERY_SECONDS = 300
 CLAIM_WAIT_SECONDS = 15
 LONGEST_DELAY_SECONDS = 0.06
+# Listing processes is costly, and would slow the restarts that are being waited for.
+POLL_SECONDS = 0.2
 
 
 def plan(kills: int, rng: random.Random) -> Iterator[str]:
@@ -50,7 +52,7 @@ class Killer:
             self._await(f"the {target}", lambda: self._candidates(target))
             if pauses and target.startswith("worker"):
                 last = self._latest_claim()
-                wait_until(lambda last=last: self._latest_claim() not in (None, last), CLAIM_WAIT_SECONDS)
+                _poll(lambda last=last: self._latest_claim() not in (None, last), CLAIM_WAIT_SECONDS)
             elif pauses:
                 self.traffic.write_began.clear()
                 self.traffic.write_began.wait(CLAIM_WAIT_SECONDS)
@@ -65,7 +67,7 @@ class Killer:
             self.traffic.count("worker kills with chunks claimed")
 
     def _await(self, what: str, condition: Callable[[], object]) -> None:
-        if not wait_until(lambda: self.atlas.server.poll() is not None or condition(), RECOVERY_SECONDS):
+        if not _poll(lambda: self.atlas.server.poll() is not None or condition(), RECOVERY_SECONDS):
             raise TimeoutError(f"Waited {RECOVERY_SECONDS} s for {what}.")
         if self.atlas.server.poll() is not None:
             raise TimeoutError("Atlas stopped altogether.")
@@ -87,3 +89,10 @@ class Killer:
             )
             return self.atlas.sql(claims)[0][0]
         return None
+
+
+def _poll(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+    return bool(met)

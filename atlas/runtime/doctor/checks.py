@@ -20,6 +20,7 @@ from atlas.inference.store import model_folder
 from atlas.llm import LLMError, LLMRequest, get_llm
 from atlas.models import Marker
 from atlas.runtime.addresses import is_healthy, is_loopback, local_address, url_of
+from atlas.runtime.disk import shortage
 from atlas.runtime.doctor import Finding
 from atlas.runtime.processes import wait_until
 from atlas.runtime.schedules import idle_schedules
@@ -146,7 +147,9 @@ def check_disk() -> Iterator[Finding]:
     existing = next(path for path in (settings.ATLAS_HOME, *settings.ATLAS_HOME.parents) if path.exists())
     free = shutil.disk_usage(existing).free
     message = f"{free / 1024**3:.1f} GB is free for {settings.ATLAS_HOME}."
-    if free < MIN_FREE_BYTES:
+    if cause := shortage():
+        yield Finding("disk", "error", cause, "Make room. Writes and indexing then resume by themselves.")
+    elif free < MIN_FREE_BYTES:
         yield Finding("disk", "warning", message, "Make room: Postgres stops when its disk is full.")
     else:
         yield Finding("disk", "ok", message)

@@ -28,6 +28,10 @@ STOP_SECONDS = 60
 MAX_LOG_BYTES = 10 * 1024 * 1024
 STATUS_LINE = 7
 
+# Postgres stops if it cannot make its next log file, but reuses old ones, and keeps five. Having them from the
+# start lets searches, which log a little, go on when something else fills the disk.
+SPARE_LOG_FILES = "SELECT pg_logical_emit_message(false, 'atlas', ''), pg_switch_wal()\n" * 5
+
 # Written once, to postgresql.conf, where an operator may change them.
 TUNING = """
 max_connections = 200
@@ -150,7 +154,7 @@ class EmbeddedPostgres:
         with (draft / "postgresql.conf").open("a") as configuration:
             configuration.write(TUNING)
         session = self._spawn(draft, programs / "postgres", "--single", "postgres", stdin=subprocess.PIPE)
-        session.communicate(f"CREATE DATABASE {DATABASE}\n".encode())
+        session.communicate(f"CREATE DATABASE {DATABASE}\n{SPARE_LOG_FILES}".encode())
         if session.returncode:
             raise self._failure("create its database")
         draft.rename(self.layout.data)
