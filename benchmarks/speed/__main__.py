@@ -49,8 +49,9 @@ class Run:
         database = make_conninfo(**libpq_parameters())
         return self.stack.enter_context(serving(DATABASE_URL=database, ATLAS_DEMO="false"))
 
-    def compare(self, title: str, searchers: dict[str, Any], **options: bool) -> None:
-        print_race(title, race(searchers, list(islice(self.queries, WARM_UP + QUERIES))), **options)
+    def compare(self, title: str, searchers: dict[str, Any], *, words: int = 10, **options: bool) -> None:
+        queries = [query.shortened(words) for query in islice(self.queries, WARM_UP + QUERIES)]
+        print_race(title, race(searchers, queries), **options)
 
     def memory(self) -> None:
         with serving() as server:
@@ -70,7 +71,8 @@ class Run:
             "Postgres `ts_rank`": peers.ts_rank(self.collection),
             "rank-bm25": peers.rank_bm25(self.chunks),
         }
-        self.compare("Keyword retrieval", searchers)
+        for words in (10, 4):
+            self.compare(f"Keyword retrieval, {words} words", searchers, words=words)
 
     def embedding(self) -> None:
         searchers = {

@@ -25,6 +25,9 @@ class Query:
     text: str
     answer: str
 
+    def shortened(self, words: int) -> "Query":
+        return Query(" ".join(self.text.split()[:words]), self.answer)
+
 
 def read_passages(count: int) -> list[NewDocument]:
     """The same passages in the same shuffled order on every run, so that any prefix is a fair sample."""
@@ -38,11 +41,11 @@ def read_passages(count: int) -> list[NewDocument]:
 
 
 def make_queries(passages: list[NewDocument], seed: int = 0) -> Iterator[Query]:
-    """Distinct runs of 4 to 10 words, each from one passage."""
+    """Distinct runs of ten words, each from one passage."""
     rng, seen = random.Random(seed), set()
     for passage in rng.sample(passages, len(passages)):
         if runs := PLAIN_RUN.findall(passage.text):
-            text = " ".join(rng.choice(runs).split()[: rng.randint(4, 10)]).rstrip(",")
+            text = rng.choice(runs).rstrip(", ")
             if text.lower() not in seen:
                 seen.add(text.lower())
                 yield Query(text, passage.id)

@@ -1,9 +1,9 @@
 """Exact BM25 over fetched blocks, in Lucene's form with the (k1 + 1) factor."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ _PRIOR_CHUNKS = 200
 
 Ordinals = NDArray[np.int64]
 Scores = NDArray[np.float64]
+_NONE: Ordinals = np.empty(0, np.int64)
 
 
 def idf(chunks_with_term: int, chunk_count: int) -> float:
@@ -78,37 +79,35 @@ class Postings:
 
     def best(self, scores: Scores, limit: int, allowed: NDArray[np.bool_] | None = None) -> Ordinals:
         """The best-scoring ordinals in order; the lower ordinal wins a tie."""
-        slots = np.flatnonzero(scores > 0)
+        # There are far fewer postings than slots, though a chunk stands among them once for each of its terms.
+        slots, enough = np.concatenate([_NONE, *self.slots.values()]), limit * len(self.slots)
         if allowed is not None:
             slots = slots[allowed[self.ordinals_of(slots)]]
-        found = scores[slots]
-        if len(slots) > limit:
-            keep = found >= np.partition(found, -limit)[-limit]
-            slots, found = slots[keep], found[keep]
-        return self.ordinals_of(slots[np.argsort(-found, kind="stable")[:limit]])
+        if len(slots) > enough:
+            found = scores[slots]
+            slots = slots[found >= np.partition(found, -enough)[-enough]]
+        slots = np.unique(slots[scores[slots] > 0])
+        return self.ordinals_of(slots[np.argsort(-scores[slots], kind="stable")[:limit]])
 
 
-def unpack(rows: Iterable[tuple[str, int, bytes]], chunk_count: int, total_length: int) -> Postings:
-    """Read (term, block, entries) rows."""
-    rows = sorted(rows)
-    block_ids = np.array(sorted({block for _, block, _ in rows}), np.int64)
+def unpack(rows: Sequence[tuple[str, bytes, bytes]], chunk_count: int, total_length: int) -> Postings:
+    """Read a row for each term: the term, its blocks' numbers and sizes as pairs of int32, and their entries."""
     if not rows:
-        return Postings(chunk_count, block_ids, {}, {})
-    sizes = [len(packed) // blocks.ENTRY.itemsize for _, _, packed in rows]
-    entries = np.frombuffer(b"".join(packed for _, _, packed in rows), blocks.ENTRY)
-    first_slots = np.searchsorted(block_ids, [block for _, block, _ in rows]) << blocks.BLOCK_BITS
-    slots: Ordinals = np.repeat(first_slots, sizes) + blocks.places(entries)
+        return Postings(chunk_count, _NONE, {}, {})
+    terms, directories, packed = zip(*rows, strict=True)
+    numbers, sizes = np.frombuffer(b"".join(directories), ">i4").astype(np.int64).reshape(-1, 2).T
+    block_ids = np.unique(numbers)
+    entries = np.frombuffer(b"".join(packed), blocks.ENTRY)
+    first_slots = block_ids.searchsorted(numbers) << blocks.BLOCK_BITS
+    slots: Ordinals = first_slots.repeat(sizes // blocks.ENTRY.itemsize) + blocks.places(entries)
     frequency = blocks.frequencies(entries).astype(np.float32)
     relative_length = blocks.lengths(entries).astype(np.float32) * (chunk_count / total_length)
     saturations: NDArray[np.float32] = (
         frequency * (K1 + 1) / (frequency + K1 * (1 - B) + K1 * B * relative_length)
     )
 
-    counts: Counter[str] = Counter()
-    for (term, _, _), size in zip(rows, sizes, strict=True):
-        counts[term] += size
-    ends = np.cumsum(list(counts.values()))
-    spans = {term: slice(end - size, end) for (term, size), end in zip(counts.items(), ends, strict=True)}
+    bounds = pairwise(accumulate((len(each) // blocks.ENTRY.itemsize for each in packed), initial=0))
+    spans = {term: slice(*bound) for term, bound in zip(terms, bounds, strict=True)}
     return Postings(
         chunk_count,
         block_ids,

@@ -1,9 +1,12 @@
 -- name: read
--- The statistics come with the blocks, so the two always describe the same state.
+-- The statistics come with the blocks, so the two always describe the same state. One row for each term costs
+-- the client far less than one for each block.
 SELECT NULL, NULL, NULL, chunk_count, total_length FROM search_indexstate WHERE collection_id = %(collection)s
 UNION ALL
-SELECT term, block, entries, NULL, NULL FROM search_postingblock
-WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[]);
+SELECT term, string_agg(int8send(block::bigint << 32 | octet_length(entries)), ''), string_agg(entries, ''), NULL, NULL
+FROM search_postingblock
+WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[])
+GROUP BY term;
 
 -- name: count_chunks
 SELECT term, sum(octet_length(entries)) / 4 FROM search_postingblock

@@ -20,7 +20,7 @@ _ROWS_PER_STATEMENT = 2000
 def read_postings(collection_id: int, terms: Iterable[str]) -> Postings:
     rows = db.fetch(SQL["read"], {"collection": collection_id, "terms": list(terms)})
     chunk_count, total_length = next((row[3:] for row in rows if row[0] is None), (0, 0))
-    return unpack((row[:3] for row in rows if row[0] is not None), chunk_count, total_length)
+    return unpack([row[:3] for row in rows if row[0] is not None], chunk_count, total_length)
 
 
 def count_chunks(collection_id: int, terms: Iterable[str]) -> dict[str, int]:
