@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import orjson
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
@@ -19,6 +21,11 @@ def load_sql(path: Path) -> dict[str, str]:
     """Read a file of statements, each under a `-- name: ...` line."""
     parts = re.split(r"^-- name: (\w+)\n", path.read_text(), flags=re.MULTILINE)
     return {name: sql.strip().rstrip(";") for name, sql in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def halfvec(vector: np.ndarray) -> str:
+    """A vector as pgvector reads it. That library's own formatting takes twenty times as long."""
+    return orjson.dumps(vector.astype(np.float32), option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 @contextmanager

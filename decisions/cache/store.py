@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
-from pgvector import HalfVector
-
 from atlas import db
 from atlas.api.json import dump_json
 from atlas.inference.embedding import get_embedder
@@ -161,4 +159,4 @@ def _without_wording(search: SearchReply) -> SearchReply:
 
 
 def _vector_of(question: str) -> str:
-    return HalfVector(get_embedder().embed_query(question)).to_text()
+    return db.halfvec(get_embedder().embed_query(question))

@@ -1,16 +1,22 @@
 """One partial HNSW index per large collection, so that collections never hurt each other's recall."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+import psutil
 from django.conf import settings
 from django.db import connection
 
 from atlas import db
+from atlas.runtime.database import is_embedded
 from search.models import IndexState, PendingChunk
 
 logger = logging.getLogger(__name__)
 # pgvector indexes half-precision vectors of up to this many dimensions. Wider ones are scanned exactly.
 MAX_DIMENSIONS = 4000
+# What a vector's links take during a build.
+_LINK_BYTES = 1000
 _INDEXES = """
 SELECT relname, indisvalid, EXISTS (SELECT FROM pg_stat_progress_create_index WHERE relid = indrelid)
 FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
@@ -39,6 +45,30 @@ def wants_index(state: IndexState) -> bool:
     return state.dimensions <= MAX_DIMENSIONS and not waiting.exists()
 
 
+@contextmanager
+def memory_to_build(state: IndexState) -> Iterator[None]:
+    """A build slows to the pace of single inserts once its graph outgrows `maintenance_work_mem`."""
+    needed = state.vector_count * (2 * state.dimensions + _LINK_BYTES)
+    [(configured,)] = db.fetch("SELECT pg_size_bytes(current_setting('maintenance_work_mem'))")
+    # Only the embedded server is known to share this machine, and to have no pooler before it.
+    granted = max(configured, min(needed, psutil.virtual_memory().available // 2) if is_embedded() else 0)
+    if granted < needed:
+        logger.warning(
+            "Building %s will be slow: it needs a maintenance_work_mem of %d MB, and has %d MB.",
+            index_name(state),
+            needed >> 20,
+            granted >> 20,
+        )
+    if granted == configured:
+        yield
+        return
+    db.execute(f"SET maintenance_work_mem = {granted >> 10}")
+    try:
+        yield
+    finally:
+        db.execute("RESET maintenance_work_mem")
+
+
 def maintain_indexes() -> None:
     """Build the indexes that collections have grown into, and drop those of old models and collections."""
     indexes = db.fetch(_INDEXES)
@@ -56,11 +86,12 @@ def maintain_indexes() -> None:
             state.has_hnsw = False
         if wants_index(state):
             logger.info("Building the vector index %s over %d chunks", name, state.vector_count)
-            db.execute(
-                f"CREATE INDEX {manner} IF NOT EXISTS {name} ON search_chunkvector "
-                f"USING hnsw ({indexed_vector(state)} halfvec_ip_ops) WITH (m = 16, ef_construction = 100) "
-                f"WHERE {indexed_rows(state)}"
-            )
+            with memory_to_build(state):
+                db.execute(
+                    f"CREATE INDEX {manner} IF NOT EXISTS {name} ON search_chunkvector "
+                    f"USING hnsw ({indexed_vector(state)} halfvec_ip_ops) WITH (m = 16, ef_construction = 100) "
+                    f"WHERE {indexed_rows(state)}"
+                )
             db.execute("ANALYZE search_chunkvector")
             if (name, True) in [row[:2] for row in db.fetch(_INDEXES)]:
                 IndexState.objects.filter(pk=state.pk, generation=state.generation).update(has_hnsw=True)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from pgvector import HalfVector
 
 from atlas import db
 from search.dense.hnsw import indexed_rows, indexed_vector
@@ -31,18 +30,19 @@ def nearest(
     if state.has_hnsw and (allowed is None or candidates > EXACT_FILTER_LIMIT):
         # The planner misjudges a filter's selectivity, so sorting is ruled out for this one statement.
         db.fetch(_TUNE_SCAN, [str(min(1000, max(limit, 120))), "off"])
-        found = _ordinals(*nearest_statement(state, vector, limit, allowed, exact=False))
-        db.execute("SET LOCAL enable_sort TO DEFAULT")
+        scan, params = nearest_statement(state, vector, limit, allowed, exact=False)
+        [(found, _)] = db.fetch(f"SELECT ARRAY({scan}), set_config('enable_sort', NULL, true)", params)
         # A scan gives up when the filter rejects all that lies near, or among many equal vectors.
         if len(found) >= min(limit, candidates):
-            return found
-    return _ordinals(*nearest_statement(state, vector, limit, allowed, exact=True))
+            return np.array(found, np.int64)
+    rows = db.fetch(*nearest_statement(state, vector, limit, allowed, exact=True))
+    return np.array([ordinal for (ordinal,) in rows], np.int64)
 
 
 def nearest_statement(
     state: IndexState, vector: Vectors, limit: int, allowed: NDArray[np.bool_] | None, *, exact: bool
 ) -> tuple[str, dict[str, object]]:
-    params: dict[str, object] = {"vector": HalfVector(vector).to_text(), "limit": limit}
+    params: dict[str, object] = {"vector": db.halfvec(vector), "limit": limit}
     condition = indexed_rows(state)
     if allowed is not None and allowed.sum() <= EXACT_FILTER_LIMIT:
         condition += " AND ordinal = ANY(%(allowed)s::int[])"
@@ -58,10 +58,6 @@ def nearest_statement(
         f"SELECT ordinal FROM search_chunkvector WHERE {condition} ORDER BY {order} LIMIT %(limit)s",
         params,
     )
-
-
-def _ordinals(sql: str, params: dict[str, object]) -> Ordinals:
-    return np.array([ordinal for (ordinal,) in db.fetch(sql, params)], np.int64)
 
 
 def read_vectors(state: IndexState, ordinals: Ordinals) -> tuple[Vectors, NDArray[np.bool_]]:
@@ -90,6 +86,6 @@ def write_vectors(state: IndexState, ordinals: Sequence[int], vectors: Vectors) 
             state.collection_id,
             state.generation,
             list(ordinals),
-            [HalfVector(row).to_text() for row in vectors],
+            list(map(db.halfvec, vectors)),
         ],
     )

@@ -3,15 +3,17 @@ import random
 
 import numpy as np
 import pytest
+from pgvector import HalfVector
 
 from atlas import db
 from atlas.inference.embedding import get_embedder
 from search.access import get_collection
 from search.collections import delete_collection, update_collection
-from search.dense import store
+from search.dense import hnsw, store
 from search.dense.hnsw import index_name, maintain_indexes
 from search.dense.store import nearest, nearest_statement, read_vectors
 from search.ingest.indexing import index_collection
+from search.models import IndexState
 
 SUBJECTS = ["pump", "valve", "kiln", "glaze", "otter", "ferry", "ledger", "violin", "glacier", "orchard"]
 EVENTS = (
@@ -64,6 +66,30 @@ def test_the_index_is_used_and_recalls_the_nearest_also_under_filters(make_colle
             recalls.append(np.isin(exact, nearest(state, vector, 10, None if share == 1 else allowed)).mean())
         assert np.mean(recalls) >= 0.95
         assert index_scans(state) - before == len(questions)
+    assert db.fetch("SHOW enable_sort") == [("on",)]
+
+
+@pytest.mark.django_db
+def test_a_vector_arrives_as_pgvector_itself_would_send_it():
+    vector = np.append(np.random.default_rng(0).normal(size=500) / 20, [0, -1, 1e-9]).astype(np.float32)
+
+    same = db.fetch("SELECT %s::halfvec = %s::halfvec", [db.halfvec(vector), HalfVector(vector).to_text()])
+
+    assert same == [(True,)]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("is_embedded", [True, False])
+def test_a_large_build_gets_its_memory_or_a_warning(monkeypatch, caplog, is_embedded):
+    monkeypatch.setattr(hnsw, "is_embedded", lambda: is_embedded)
+    setting = "SELECT pg_size_bytes(current_setting('maintenance_work_mem')) >> 20"
+    db.execute("SET LOCAL maintenance_work_mem = '1MB'")
+
+    with hnsw.memory_to_build(IndexState(collection_id=1, generation=1, dimensions=384, vector_count=10_000)):
+        assert db.fetch(setting) == [(16 if is_embedded else 1,)]
+
+    assert db.fetch(setting) != [(16,)]
+    assert ("needs a maintenance_work_mem of 16 MB, and has 1 MB" in caplog.text) != is_embedded
 
 
 def test_a_filter_that_rejects_everything_near_still_gives_k_hits(make_collection, ask):
