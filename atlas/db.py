@@ -32,6 +32,7 @@ def halfvec(vector: np.ndarray) -> str:
 def binary_cursor() -> Iterator[Any]:
     """A cursor that binds on the server and reads binary rows, which halves the cost of bytea and vectors."""
     connection = connections[current_alias.get()]
+    connection.close_if_health_check_failed()
     connection.ensure_connection()
     with connection.wrap_database_errors:
         raw = psycopg.Cursor(connection.connection)

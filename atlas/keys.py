@@ -7,14 +7,15 @@ from typing import Any
 from django.conf import settings
 from rest_framework_api_key.crypto import KeyGenerator
 
+from atlas import db, rows
 from atlas.errors import Forbidden, InvalidInput, NotAuthenticated, RateLimited, suggest
 from atlas.models import ApiKey, Scope
 
 _generator = KeyGenerator()
 
 # One statement finds the key and counts the request, in a table that all processes share.
-_FIND_AND_COUNT = """
-WITH found AS (SELECT * FROM atlas_apikey WHERE hashed_key = %s),
+_FIND_AND_COUNT = f"""
+WITH found AS (SELECT {rows.columns(ApiKey)} FROM atlas_apikey WHERE hashed_key = %s),
 counted AS (
     INSERT INTO atlas_keyusage AS usage (key_id, minute, requests) SELECT id, %s, 1 FROM found
     ON CONFLICT (key_id) DO UPDATE SET
@@ -53,14 +54,14 @@ def find_key(secret: str) -> ApiKey | None:
 def authenticate(secret: str) -> ApiKey:
     """Return the usable key with this secret, and count one request against its limit."""
     minute, second = divmod(int(time.time()), 60)
-    found = list(ApiKey.objects.raw(_FIND_AND_COUNT, [_generator.hash(secret), minute]))
+    found = db.fetch(_FIND_AND_COUNT, [_generator.hash(secret), minute])
     if not found:
         raise NotAuthenticated("This API key is not known.")
-    key = found[0]
+    key, requests = rows.take(ApiKey, iter(found[0])), found[0][-1]
     if key.revoked or key.has_expired:
         raise NotAuthenticated(f"This API key {'was revoked' if key.revoked else 'has expired'}.")
     limit = settings.ATLAS_RATE_LIMIT if key.rate_limit is None else key.rate_limit
-    if limit and vars(key)["requests"] > limit:
+    if limit and requests > limit:
         raise RateLimited(f"This key may make {limit:,} requests a minute.", retry_after=60 - second)
     return key
 

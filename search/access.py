@@ -2,11 +2,18 @@
 
 from django.db.models import QuerySet
 
+from atlas import db, rows
 from atlas.errors import Forbidden, NotFound
 from atlas.models import ApiKey
 from atlas.text import clean_text
 from search.filters import compile_filters
-from search.models import Collection, Document
+from search.models import Collection, Document, IndexState
+
+_VISIBLE_COLLECTION = f"""
+SELECT {rows.columns(Collection)}, {rows.columns(IndexState)}
+FROM search_collection JOIN search_indexstate ON collection_id = id
+WHERE name = %(name)s AND (%(all)s OR id IN (SELECT collection_id FROM search_grant WHERE key_id = %(key)s))
+"""
 
 
 def visible_collections(key: ApiKey | None) -> QuerySet[Collection]:
@@ -15,14 +22,16 @@ def visible_collections(key: ApiKey | None) -> QuerySet[Collection]:
 
 
 def get_collection(name: str, key: ApiKey | None = None) -> Collection:
-    name = clean_text(name)
-    try:
-        return visible_collections(key).get(name=name)
-    except Collection.DoesNotExist:
-        # A limited key gets the same answer whether or not the collection exists.
-        if key is not None and not key.all_collections:
-            raise Forbidden(f"This key may not use the collection '{name[:80]}'.") from None
-        raise NotFound(f"There is no collection '{name[:80]}'.") from None
+    name, sees_all = clean_text(name), key is None or key.all_collections
+    for row in db.fetch(_VISIBLE_COLLECTION, {"name": name, "all": sees_all, "key": key.pk if key else None}):
+        values = iter(row)
+        collection = rows.take(Collection, values)
+        collection.state = rows.take(IndexState, values)
+        return collection
+    # A limited key gets the same answer whether or not the collection exists.
+    if not sees_all:
+        raise Forbidden(f"This key may not use the collection '{name[:80]}'.")
+    raise NotFound(f"There is no collection '{name[:80]}'.")
 
 
 def visible_documents(collection: Collection, key: ApiKey | None) -> QuerySet[Document]:

@@ -1,6 +1,7 @@
 """Strict validation of input, for routes, commands and the Python interface alike."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from rest_framework import serializers
@@ -85,10 +86,16 @@ class QuerySerializer(StrictSerializer):
 
 
 def validate(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
-    reader = serializer(data={} if data is None else data)
-    if not reader.is_valid():
-        raise invalid_input(reader.errors)
-    return dict(reader.validated_data)
+    try:
+        return dict(_reader(serializer).run_validation({} if data is None else data))
+    except serializers.ValidationError as error:
+        raise invalid_input(error.detail) from None
+
+
+@lru_cache(maxsize=256)
+def _reader(serializer: type[serializers.Serializer]) -> serializers.Serializer:
+    """Copying a serializer's fields costs more than validating with them, and validation keeps no state."""
+    return serializer()
 
 
 def invalid_input(detail: Any) -> InvalidInput:

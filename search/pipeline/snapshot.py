@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from atlas import db, replicas
+from atlas import db, replicas, rows
 from atlas.errors import NotFound
 from search.models import Collection, IndexState
 
@@ -40,5 +40,5 @@ def _current_state(collection: Collection) -> IndexState:
 
 
 def _read_state(collection: Collection) -> IndexState | None:
-    sql = "SELECT * FROM search_indexstate WHERE collection_id = %s"
-    return next(iter(IndexState.objects.raw(sql, [collection.pk])), None)
+    sql = f"SELECT {rows.columns(IndexState)} FROM search_indexstate WHERE collection_id = %s"
+    return next((rows.take(IndexState, iter(row)) for row in db.fetch(sql, [collection.pk])), None)

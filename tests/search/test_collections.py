@@ -1,5 +1,7 @@
 import pytest
 
+from atlas.keys import authenticate
+from search.access import get_collection
 from search.models import Chunk, ChunkVector, Collection, Mention, PostingBlock
 
 TENANTS = [
@@ -98,3 +100,19 @@ def test_a_keys_filters_bind_every_write(make_collection, make_api, api):
         == 403
     )
     assert api.get("collections/notes/documents/s").json()["text"] == TENANTS[1]["text"]
+
+
+def test_hand_read_rows_equal_the_orms(make_collection, make_api):
+    stored = make_collection(["A note."], description="Notes")
+    client = make_api(
+        collections=[stored], filters={"site": ["north"]}, expiry_date=stored.created_at.replace(year=2999)
+    )
+
+    def fields(instance):
+        return {field.name: field.value_from_object(instance) for field in instance._meta.concrete_fields}
+
+    key = authenticate(client.secret)
+    collection = get_collection("notes", key)
+
+    for instance in (key, collection, collection.state):
+        assert fields(instance) == fields(type(instance).objects.get(pk=instance.pk))
