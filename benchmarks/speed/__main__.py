@@ -14,10 +14,10 @@ from psycopg.conninfo import make_conninfo
 from atlas.inference.embedding import get_embedder
 from atlas.runtime.database import libpq_parameters
 from benchmarks.database import scratch_database
-from benchmarks.speed import peers, traffic
+from benchmarks.speed import ingest, peers, traffic
 from benchmarks.speed.corpus import make_queries, read_passages
 from benchmarks.speed.indexed import Chunks, open_real, open_tenfold, read_indexed
-from benchmarks.speed.racing import TOP, WARM_UP, print_race, race
+from benchmarks.speed.racing import TOP, WARM_UP, print_race, print_table, race
 from benchmarks.speed.server import Client, Server, serving
 from decisions.models import CacheEntry
 from search.keyword.store import read_postings
@@ -98,6 +98,24 @@ class Run:
     def bulk(self) -> None:
         traffic.beside_ingest(self.server, self.collection, self.queries, self.passages)
 
+    def ingest(self) -> None:
+        # A worker would take a share of the indexing.
+        self.stack.close()
+        vars(self).pop("server", None)
+        rates = ingest.measure(self.passages)
+        rows = [
+            [
+                name.replace("_", " "),
+                f"{rate:,.0f}",
+                f"{rate / rates.embedding:.1f}",
+                f"{rate / rates.sentence_transformers:.1f}",
+            ]
+            for name, rate in vars(rates).items()
+        ]
+        print_table(
+            [["Ingest", "Passages a second", "Times embedding", "Times sentence-transformers"], *rows]
+        )
+
     def tenfold(self) -> None:
         sizes = {"": self.collection, ".": open_tenfold(self.collection, self.passages)}
         client = Client(self.server)
@@ -111,7 +129,7 @@ class Run:
 
 
 def main() -> None:
-    names = ("memory", "keywords", "embedding", "requests", "clients", "bulk", "tenfold")
+    names = ("memory", "keywords", "embedding", "requests", "clients", "tenfold", "bulk", "ingest")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Default: all of {', '.join(names)}.")
     parser.add_argument("--passages", type=int, default=100_000)
