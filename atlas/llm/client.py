@@ -5,7 +5,8 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from django.utils.module_loading import import_string
@@ -15,9 +16,11 @@ from atlas.llm.backends import Backend
 from atlas.llm.breaker import CircuitBreaker
 from atlas.llm.config import BACKENDS, LLMConfig, read_config
 from atlas.llm.errors import LLMError
+from atlas.llm.line import Line
 from atlas.llm.messages import Completion, LLMRequest
 from atlas.llm.parsing import parse_json_object, strip_thinking
 from atlas.text import clean_text
+from atlas.waiting import waiting_places
 
 logger = logging.getLogger(__name__)
 
@@ -76,48 +79,56 @@ class LLM:
     def _call(
         self, request: LLMRequest, timeout: float, *, stream: bool
     ) -> Generator[Completion, None, None]:
-        if not self.breaker.admits():
-            raise LLMError("llm_circuit_open", "The LLM is paused after repeated failures.")
-        if not self._slots.acquire(blocking=False):
-            raise LLMError("llm_busy", "Too many LLM calls are in progress.")
-        try:
-            yield from self._receive(request, timeout, stream=stream)
-        except LLMError as error:
-            logger.warning("LLM call failed (%s): %s", error.code, error.message)
-            if error.is_outage:
-                self.breaker.record_failure()
-            else:
-                self.breaker.record_success()
-            raise
-        self.breaker.record_success()
+        with self._slot():
+            if not self.breaker.admits():
+                raise LLMError("llm_circuit_open", "The LLM is paused after repeated failures.")
+            try:
+                yield from self._receive(request, timeout, stream=stream)
+            except LLMError as error:
+                logger.warning("LLM call failed (%s): %s", error.code, error.message)
+                if error.is_outage:
+                    self.breaker.record_failure()
+                else:
+                    self.breaker.record_success()
+                raise
+            self.breaker.record_success()
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        with ExitStack() as held:
+            for limit in (self._slots, waiting_places()):
+                if not limit.acquire(blocking=False):
+                    raise LLMError("llm_busy", "Too many LLM calls are in progress.")
+                held.callback(limit.release)
+            yield
 
     def _receive(
         self, request: LLMRequest, timeout: float, *, stream: bool
     ) -> Generator[Completion, None, None]:
         # HTTP clients time each read, not the call, so a server that trickles bytes would never
-        # time out. The call runs in a thread, and this side stops waiting at the deadline.
+        # time out. The call runs in a thread, and this side hangs up at the deadline.
         deadline = time.monotonic() + timeout
         pieces: queue.SimpleQueue[Completion | LLMError | None] = queue.SimpleQueue()
-        abandoned = threading.Event()
+        line = Line()
 
         def produce() -> None:
-            ending: LLMError | None = None
+            line.use_in_this_thread()
             try:
                 if stream:
                     for piece in self._backend.stream(request, timeout):
-                        if abandoned.is_set():
+                        if line.is_closed:
                             break
                         pieces.put(piece)
                 else:
                     pieces.put(self._backend.complete(request, timeout))
             except LLMError as error:
-                ending = error
+                pieces.put(error)
             except Exception as error:
                 # The SDKs raise all sorts of exceptions on a body of the wrong shape.
-                logger.warning("Unreadable reply from the LLM", exc_info=True)
-                ending = errors.malformed(f"it has an unexpected shape ({type(error).__name__})")
-            self._slots.release()
-            pieces.put(ending)
+                if not line.is_closed:
+                    logger.warning("Unreadable reply from the LLM", exc_info=True)
+                pieces.put(errors.malformed(f"it has an unexpected shape ({type(error).__name__})"))
+            pieces.put(None)
 
         threading.Thread(target=produce, name="llm-call", daemon=True).start()
         try:
@@ -128,7 +139,7 @@ class LLM:
         except queue.Empty:
             raise errors.timed_out() from None
         finally:
-            abandoned.set()
+            line.hang_up()
 
 
 def get_llm() -> LLM | None:

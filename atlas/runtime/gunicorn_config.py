@@ -11,7 +11,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
 wsgi_app = "atlas.wsgi:application"
 workers = _settings.ATLAS_WEB_WORKERS
 # A request that waits on an LLM holds a thread, so there are many more threads than cores.
-worker_class = "gthread"
+worker_class = "atlas.runtime.web_worker.WebWorker"
 threads = _settings.ATLAS_WEB_THREADS
 # Workers share the imported code, and each opens its own models after the fork.
 preload_app = True

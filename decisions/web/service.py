@@ -8,6 +8,7 @@ from django.conf import settings
 
 from atlas.llm import run_parallel
 from atlas.replies import Notice, Stopwatch
+from atlas.waiting import waiting_places
 from decisions.web.pages import Page, merge_pages
 from decisions.web.providers import Answer, Provider, configured_providers
 from decisions.web.query import fit_query
@@ -20,6 +21,10 @@ _NOT_CONFIGURED = Notice(
     code="web_not_configured",
     message="The web was not searched: no provider is configured. Set ATLAS_SEARXNG_URL, "
     "ATLAS_BRAVE_API_KEY, ATLAS_TAVILY_API_KEY or ATLAS_DDGS_BACKENDS.",
+)
+_BUSY = Notice(
+    code="web_provider_failed",
+    message="The web was not searched: too many requests are waiting on it or on the LLM.",
 )
 
 
@@ -51,8 +56,15 @@ def ask_providers(query: str) -> tuple[list[Page], list[Notice]]:
         return [], [_NOT_CONFIGURED]
     timeout = settings.ATLAS_WEB_SEARCH_TIMEOUT
     calls = {provider.name: partial(_ask, provider, query, timeout) for provider in providers}
+    places = waiting_places()
+    if not places.acquire(blocking=False):
+        return [], [_BUSY]
+    try:
+        answers = run_parallel(calls, timeout)
+    finally:
+        places.release()
     found, warnings = {}, []
-    for name, answer in run_parallel(calls, timeout).items():
+    for name, answer in answers.items():
         if isinstance(answer, Answer):
             found[name] = answer.pages
             if answer.shortfall:

@@ -29,7 +29,7 @@ class Reply:
     finish: str | None = "stop"  # "length", "content_filter", or None for a broken stream
     delay: float = 0.0  # before the headers
     drip: float = 0.0  # before each piece of the body
-    raw: bytes | None = None  # the whole body, in place of a well-formed one
+    raw: bytes | list | None = None  # the whole body or its pieces, in place of a well-formed one
     when: str = ""
 
 
@@ -109,7 +109,7 @@ class Handler(BaseHTTPRequestHandler):
 def render(request, reply):
     """Return the content type and the pieces of the body."""
     if reply.raw is not None:
-        return "application/json", [reply.raw]
+        return "application/json", reply.raw if isinstance(reply.raw, list) else [reply.raw]
     if reply.status != 200:
         error = {"error": {"code": reply.status, "message": reply.text or "failed"}}
         return "application/json", [json.dumps(error).encode()]

@@ -2,11 +2,13 @@
 
 import base64
 import json
+import threading
 import time
 
 import pytest
 
 from atlas.llm import Completion, Image, LLMError, LLMRequest, Message, get_llm
+from tests.runtime.fixtures import eventually
 
 REQUEST = LLMRequest(system="Be brief.", user="Name a colour.")
 
@@ -103,6 +105,21 @@ def test_a_silent_or_trickling_server_meets_the_deadline(llm, llm_server, ask, s
 
     assert failure(ask, llm, timeout=0.15).code == "llm_timeout"
     assert time.monotonic() - started < 5
+
+
+@either_way
+def test_a_trickling_server_is_hung_up_on_and_its_slot_is_free(llm, llm_server, settings, ask):
+    settings.ATLAS_LLM_MAX_CONCURRENCY = 1
+    llm, before = get_llm(), set(threading.enumerate())
+    # Streamed or not, this takes an hour and never completes a piece of text.
+    llm_server.reply(raw=[b"[", *[b" "] * 100_000], drip=0.04)
+    llm_server.reply("Teal.")
+
+    assert failure(ask, llm, timeout=0.3).code == "llm_timeout"
+    eventually(lambda: llm_server.requests)
+
+    assert ask(llm, timeout=60) == "Teal."
+    eventually(lambda: set(threading.enumerate()) <= before)
 
 
 @either_way

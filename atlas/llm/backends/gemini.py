@@ -12,6 +12,7 @@ from google.genai import types
 from atlas.llm import errors
 from atlas.llm.backends import gemini_format
 from atlas.llm.config import LLMConfig
+from atlas.llm.line import httpx_hook
 from atlas.llm.messages import Completion, LLMRequest
 
 # The SDK also sends its time-out to Google, which rejects one under ten seconds.
@@ -28,6 +29,7 @@ class GeminiBackend:
             http_options=types.HttpOptions(
                 base_url=config.base_url or None,
                 retry_options=types.HttpRetryOptions(attempts=1),
+                client_args={"event_hooks": {"response": [httpx_hook]}},
             ),
         )
 

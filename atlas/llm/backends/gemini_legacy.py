@@ -11,12 +11,14 @@ from google.api_core.exceptions import GoogleAPICallError
 from atlas.llm import errors
 from atlas.llm.backends import gemini_format
 from atlas.llm.config import LLMConfig
+from atlas.llm.line import requests_hook
 from atlas.llm.messages import Completion, LLMRequest
 
 with warnings.catch_warnings():
     # Whoever chose this provider knows that the SDK is retired.
     warnings.simplefilter("ignore", FutureWarning)
     import google.generativeai as genai
+    from google.generativeai.client import get_default_generative_client
 
 
 class LegacyGeminiBackend:
@@ -24,6 +26,9 @@ class LegacyGeminiBackend:
         self._model = config.model
         endpoint = {"api_endpoint": config.base_url} if config.base_url else None
         genai.configure(api_key=config.api_key, transport="rest", client_options=endpoint)
+        # The SDK has no public way to its session, and will not change again.
+        transport: Any = get_default_generative_client().transport
+        transport._session.hooks["response"].append(requests_hook)
 
     def complete(self, request: LLMRequest, timeout: float) -> Completion:
         with _translated_errors():

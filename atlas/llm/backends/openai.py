@@ -10,6 +10,7 @@ import httpx
 
 from atlas.llm import errors
 from atlas.llm.config import LLMConfig
+from atlas.llm.line import httpx_hook
 from atlas.llm.messages import Completion, LLMRequest
 
 # Endpoints differ in which of these they take, and name the one they refuse.
@@ -21,7 +22,7 @@ class OpenAIBackend:
         self._model = config.model
         self._url = f"{config.base_url}/chat/completions"
         headers = {"Authorization": f"Bearer {config.api_key}"} if config.api_key else {}
-        self._http = httpx.Client(headers=headers)
+        self._http = httpx.Client(headers=headers, event_hooks={"response": [httpx_hook]})
         self._refused_fields: frozenset[str] = frozenset()
 
     def complete(self, request: LLMRequest, timeout: float) -> Completion:
