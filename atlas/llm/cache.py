@@ -7,15 +7,18 @@ from typing import Any
 
 from django.utils import timezone
 
+from atlas.callers import INTERNAL, Caller
 from atlas.llm.client import LLM
 from atlas.llm.messages import LLMRequest
 from atlas.llm.models import CachedReply
 
 
-def reply_key(kind: str, llm: LLM, request: LLMRequest) -> str:
+def reply_key(kind: str, llm: LLM, request: LLMRequest, caller: Caller = INTERNAL) -> str:
     """Hash all that affects a reply: the model, the prompt's wording, the data and the options."""
     parts = [
         kind,
+        # A hit would show one tenant what another had asked.
+        caller.key.pk if caller.key and caller.key.is_restricted else None,
         llm.identity,
         request.instructions,
         request.user,

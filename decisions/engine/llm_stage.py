@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
+from atlas.callers import INTERNAL, Caller
 from atlas.llm import LLM, LLMRequest, quote_data
 from atlas.llm.cache import load_reply, reply_key, store_reply
 from atlas.llm.errors import malformed
@@ -60,14 +61,14 @@ class LLMAnalysis:
         return Verdict(self.should_search, self.confidence / (2 if at_odds else 1), self.reason)
 
 
-def ask_llm(llm: LLM, turn: Turn, user: str = "") -> LLMAnalysis:
+def ask_llm(llm: LLM, turn: Turn, caller: Caller = INTERNAL) -> LLMAnalysis:
     """Raises LLMError. Only a reply that could be read is cached."""
     request = _request(turn)
-    key = reply_key(CACHE_KIND, llm, request)
+    key = reply_key(CACHE_KIND, llm, request, caller)
     if (stored := load_reply(key)) is not None:
         return _read(stored, cached=True)
     analysis = _read(llm.complete_json(request))
-    store_reply(key, asdict(analysis), kind=CACHE_KIND, lifetime=CACHE_LIFETIME, user=user)
+    store_reply(key, asdict(analysis), kind=CACHE_KIND, lifetime=CACHE_LIFETIME, user=caller.user)
     return analysis
 
 

@@ -166,7 +166,7 @@ class _Run:
             return None
         try:
             with self.watch.stage("llm"):
-                analysis = ask_llm(llm, self.turn, self.request.caller.user)
+                analysis = ask_llm(llm, self.turn, self.request.caller)
         except LLMError as error:
             self.warn(error.code, f"{error.message} Atlas fell back on the local verdict.")
             self.stages.append({"stage": "llm", "error": error.code})

@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from atlas.callers import Caller
 from atlas.inference.embedding import get_embedder
 from atlas.llm import LLM, LLMError, LLMRequest, quote_data, run_parallel
 from atlas.llm.cache import load_reply, reply_key, store_reply
@@ -43,7 +44,9 @@ class Advice:
         return Classification(query_type, f"The LLM classed the query as {query_type}: {reason}")
 
 
-def consult(llm: LLM | None, query: str, *, hyde: bool, expansions: int, classify: bool, user: str) -> Advice:
+def consult(
+    llm: LLM | None, query: str, *, hyde: bool, expansions: int, classify: bool, caller: Caller
+) -> Advice:
     if llm is None:
         asked = [step for step, is_asked in (("hyde", hyde), ("classification", classify)) if is_asked]
         return Advice(warnings=tuple(_not_applied(step, "No LLM is configured.") for step in asked))
@@ -63,7 +66,7 @@ def consult(llm: LLM | None, query: str, *, hyde: bool, expansions: int, classif
             system=prompts.CLASSIFICATION.text(), user=data, json_schema=schema
         )
 
-    keys = {step: reply_key(step, llm, request) for step, request in requests.items()}
+    keys = {step: reply_key(step, llm, request, caller) for step, request in requests.items()}
     texts = {step: stored for step, key in keys.items() if (stored := load_reply(key))}
     calls = {
         step: partial(_ask, llm, step, request) for step, request in requests.items() if step not in texts
@@ -74,7 +77,7 @@ def consult(llm: LLM | None, query: str, *, hyde: bool, expansions: int, classif
             warnings.append(_not_applied(step, answer.message))
         else:
             texts[step] = answer[:expansions] if step == "expansion" else answer
-            store_reply(keys[step], texts[step], kind=step, lifetime=CACHE_LIFETIME, user=user)
+            store_reply(keys[step], texts[step], kind=step, lifetime=CACHE_LIFETIME, user=caller.user)
     return Advice(texts, tuple(warnings))
 
 

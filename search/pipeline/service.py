@@ -93,7 +93,7 @@ def _prepare(
                 hyde=plan.use_hyde,
                 expansions=plan.num_expands,
                 classify=ask_type,
-                user=caller.user,
+                caller=caller,
             )
         notes.warnings += advice.warnings
         generated = {step: texts for step, texts in advice.texts.items() if step != "classification"}
