@@ -28,6 +28,11 @@ class InvalidJSON(AtlasError):
     status = 400
 
 
+class TooMuchJSON(InvalidJSON):
+    code = "too_large"
+    status = 413
+
+
 class NotAuthenticated(AtlasError):
     code = "not_authenticated"
     status = 401

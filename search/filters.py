@@ -15,6 +15,7 @@ from atlas.text import clean_json, nests_deeper_than
 MAX_DEPTH = 16
 MAX_CONDITIONS = 1000
 MAX_VALUES = 100_000
+MAX_FIELD_CHARS = 1000
 _COMPARISONS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _FIELD_OPERATORS = ("$eq", "$ne", "$in", "$nin", "$exists", "$contains", "$not", *_COMPARISONS)
 _LOGICAL_OPERATORS = ("$and", "$or", "$not")
@@ -48,6 +49,11 @@ def check_filters(filters: Any) -> dict[str, Any]:
         raise _invalid(f"They may nest {MAX_DEPTH} levels deep.")
     if _count_conditions(filters) > MAX_CONDITIONS:
         raise _invalid(f"They may hold {MAX_CONDITIONS:,} conditions. Use $in for a list of values.")
+    try:
+        json.dumps(filters, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        # A route's parser lets neither through, but MCP's and a Python caller do.
+        raise _invalid(f"They may hold only JSON values and finite numbers: {error}.") from None
     cleaned = clean_json(filters)
     compile_filters(cleaned)
     return cleaned
@@ -79,6 +85,8 @@ def _clause(name: str, operand: Any) -> Condition:
         return _join(name[1:].upper(), [compile_filters(inner) for inner in operand])
     if name.startswith("$"):
         raise _invalid(f"Expected a field name or one of {', '.join(_LOGICAL_OPERATORS)}, not '{name[:80]}'.")
+    if len(name) > MAX_FIELD_CHARS:
+        raise _invalid(f"A field's name may have {MAX_FIELD_CHARS:,} characters.")
     tests = operand if isinstance(operand, Mapping) else {"$eq": operand}
     if not tests:
         raise _invalid(f"'{name[:80]}' has no condition.")

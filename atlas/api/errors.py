@@ -4,15 +4,24 @@ import errno
 import logging
 from typing import Any
 
-from django.core.exceptions import SuspiciousOperation
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.views import defaults
 from psycopg.errors import DiskFull
 from rest_framework import exceptions
 
 from atlas.api.serializers import invalid_input
-from atlas.errors import AtlasError, InvalidInput, NotAuthenticated, NotFound, RateLimited, Unavailable
+from atlas.errors import (
+    AtlasError,
+    InvalidInput,
+    NotAuthenticated,
+    NotFound,
+    RateLimited,
+    TooLarge,
+    Unavailable,
+)
 from atlas.runtime.disk import shortage
 
 logger = logging.getLogger(__name__)
@@ -35,6 +44,10 @@ def error_response(error: AtlasError) -> HttpResponse:
     return response
 
 
+def broken_body() -> InvalidInput:
+    return InvalidInput.in_field("body", "It stopped arriving, or its chunks are malformed.")
+
+
 def as_atlas_error(error: Exception) -> AtlasError | None:
     """Translate the failures that callers can act on. Anything else is a bug, and gives None."""
     if isinstance(error, AtlasError):
@@ -45,6 +58,12 @@ def as_atlas_error(error: Exception) -> AtlasError | None:
         translated = AtlasError(str(error.detail))
         translated.code, translated.status = error.default_code, error.status_code
         return translated
+    if isinstance(error, UnreadablePostError):
+        return broken_body()
+    if isinstance(error, RequestDataTooBig):
+        return TooLarge(
+            f"A form's fields may hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes beside its files."
+        )
     if isinstance(error, SuspiciousOperation):
         return InvalidInput(str(error))
     if isinstance(error, OperationalError | InterfaceError):

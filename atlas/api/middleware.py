@@ -3,8 +3,9 @@ from tempfile import SpooledTemporaryFile
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from gunicorn.http.errors import ParseException
 
-from atlas.api.errors import error_response
+from atlas.api.errors import broken_body, error_response
 from atlas.errors import InvalidInput, TooLarge
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -19,7 +20,10 @@ def guard_requests(get_response: Handler) -> Handler:
             return error_response(InvalidInput.in_field("url", "The address holds a NUL character."))
         limit = settings.ATLAS_MAX_BODY_BYTES
         if request.META.get("wsgi.input_terminated") and "HTTP_TRANSFER_ENCODING" in request.META:
-            _spool_chunked_body(request, limit)
+            try:
+                _spool_chunked_body(request, limit)
+            except (OSError, ParseException):
+                return error_response(broken_body())
         length = request.META.get("CONTENT_LENGTH") or "0"
         if length.isdecimal() and int(length) > limit:
             cause = f"The body may hold {limit:,} bytes (ATLAS_MAX_BODY_BYTES). Send it in smaller parts."

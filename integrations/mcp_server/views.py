@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
+from atlas.api.json import check_value_count
 from atlas.api.views import AtlasView
 from integrations.mcp_server.tools import Toolbox
 from search.access import get_collection
@@ -20,6 +21,7 @@ class McpView(AtlasView):
             (field.encode(), value.encode("latin-1", "replace")) for field, value in request.headers.items()
         ]
         body = request.stream.read() if request.stream else b""
+        check_value_count(body)
         passed = httpx.Request("POST", "http://atlas/mcp", headers=headers, content=body)
         origin = f"{request.scheme}://{request.get_host()}"
         answer = async_to_sync(answer_http)(build_server(lambda: toolbox), passed, origin)

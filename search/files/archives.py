@@ -19,8 +19,8 @@ _HARMLESS_BYTES = 8 * 1024**2
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
-def gunzip(data: bytes) -> bytes:
-    limit = _expansion_limit(data)
+def gunzip(data: bytes, max_bytes: int) -> bytes:
+    limit = min(max_bytes, _expansion_limit(data))
     try:
         expanded = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
     except (OSError, EOFError, zlib.error) as error:

@@ -11,10 +11,19 @@ from itertools import islice
 from atlas.replies import Notice
 from search.files.decoding import decode_text
 from search.files.errors import UnreadableFile
-from search.files.tables import GridRow, Table, column_key, table_from_grid
+from search.files.tables import (
+    MAX_CELLS,
+    MAX_ROWS,
+    GridRow,
+    Table,
+    column_key,
+    table_from_grid,
+    table_too_large,
+)
 
 DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 200
+_SAMPLE_CHARS = 2_000_000
 _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
 # How exports keep a spreadsheet from dropping leading zeros.
@@ -32,7 +41,9 @@ def read_delimited(
     text = without_fence(decode_text(data, warnings, encoding))
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = text[hint.end() :], delimiter or hint[1]
-    delimiter = delimiter or _find_delimiter(text, {column_key(name) for name in expected})
+    delimiter = delimiter or _find_delimiter(text[:_SAMPLE_CHARS], {column_key(name) for name in expected})
+    if _is_too_large(text, delimiter):
+        raise table_too_large()
     return table_from_grid(_parse(text, delimiter), warnings, expected=expected, delimiter=delimiter)
 
 
@@ -40,6 +51,14 @@ def without_fence(text: str) -> str:
     """Data that was copied from a chat or a README comes with its code fence."""
     fenced = _FENCED.fullmatch(text)
     return f"\n{fenced[1]}" if fenced else text
+
+
+def _is_too_large(text: str, delimiter: str) -> bool:
+    """Tell without keeping the cells, of which one of two bytes takes sixty."""
+    lines = text.count("\n")
+    if lines + text.count(delimiter) > MAX_CELLS:
+        return True
+    return lines > MAX_ROWS and ('"' not in text or any(islice(_rows(text, delimiter), MAX_ROWS, None)))
 
 
 def _parse(text: str, delimiter: str) -> list[GridRow]:

@@ -13,7 +13,7 @@ from atlas.api.serializers import invalid_input
 from atlas.errors import AtlasError
 from atlas.replies import Notice
 from atlas.text import count_of
-from search.files.archives import gunzip
+from search.files.archives import MAX_FILE_BYTES, gunzip
 from search.files.decoding import decode_text
 from search.files.delimited import read_delimited
 from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
@@ -33,6 +33,7 @@ from search.models.documents import MAX_ID_LENGTH
 logger = logging.getLogger(__name__)
 # Raise this when a reader's output changes, so that files which are skipped as unchanged are read again.
 READER_VERSION = 1
+MAX_LINES = 1_000_000
 _TEXT_FORMATS = ("text", "markdown", "html")
 _STARTS_AS_HTML = re.compile(
     r"<(p|div|h[1-6]|ul|ol|table|section|article)[ >].*</\w+>", re.DOTALL | re.IGNORECASE
@@ -56,14 +57,17 @@ class FileContent:
     columns: Columns | None = None
 
 
-def read_file(name: str, data: bytes, labels: FileLabels, options: ReadOptions) -> FileContent:
+def read_file(
+    name: str, data: bytes, labels: FileLabels, options: ReadOptions, *, max_bytes: int = MAX_FILE_BYTES
+) -> FileContent:
     """Raises `UnreadableFile` with the cause. A file never gives an empty document, or none."""
     if len(labels.id) > MAX_ID_LENGTH:
         raise UnreadableFile(
             f"The file's id is longer than {MAX_ID_LENGTH} characters. Give it a shorter one."
         )
     try:
-        return _read_content(name, data, labels, options)
+        unpacked = gunzip(data, max_bytes) if data.startswith(b"\x1f\x8b") else data
+        return _read_content(name, unpacked, labels, options)
     except AtlasError:
         raise
     except Exception as error:
@@ -73,8 +77,6 @@ def read_file(name: str, data: bytes, labels: FileLabels, options: ReadOptions) 
 
 
 def _read_content(name: str, data: bytes, labels: FileLabels, options: ReadOptions) -> FileContent:
-    if data.startswith(b"\x1f\x8b"):
-        data = gunzip(data)
     if not data.strip():
         raise EmptyFile("The file is empty.")
     format = find_format(name, data, options.format)
@@ -109,6 +111,8 @@ def _read_article(format: str, data: bytes, options: ReadOptions, warnings: list
         return read_docx(data)
     declared = declared_encoding(data) if format == "html" else ""
     text = decode_text(data, warnings, options.encoding, declared=declared)
+    if text.count("\n") > MAX_LINES:
+        raise UnreadableFile(f"A document may have {MAX_LINES:,} lines. Split it.")
     text = "\n".join(line.rstrip(" \t") for line in text.split("\n")).strip("\n")
     readers: dict[str, Callable[[str], Article]] = {
         "html": read_html,

@@ -10,6 +10,7 @@ from atlas.text import count_of
 from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
 
 MAX_COLUMNS = 2000
+MAX_ROWS = 1_048_576
 MAX_CELLS = 10_000_000
 _ROWS_SAMPLED = 50
 _HEADER_LOOKAHEAD = 8
@@ -44,6 +45,12 @@ class Table:
         return find_column(self.columns, names)
 
 
+def table_too_large() -> UnreadableFile:
+    return UnreadableFile(
+        f"A table may have {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Split it."
+    )
+
+
 def column_key(name: object) -> str:
     """Makes `Document ID`, `document_id` and `documentId` the same name."""
     return re.sub(r"[\s_-]+", "", str(name)).casefold() or str(name)
@@ -75,7 +82,7 @@ def table_from_grid(
         _check_widths(header, body, delimiter, warnings)
     names = _name_columns(header, body)
     if len(names) > MAX_COLUMNS or len(names) * len(body) > MAX_CELLS:
-        raise UnreadableFile(f"A table may have {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Split it.")
+        raise table_too_large()
     records = [
         Row(line, {name: cells[at] if at < len(cells) else "" for at, name in names.items()})
         for line, cells in body

@@ -21,6 +21,7 @@ _BLOCKS = {
 _CALL_OUTS = {"note", "tip", "warning", "caution", "important", "admonition"}
 _MAX_DEPTH = 150
 _MAX_OPEN_TAGS = 1000
+MAX_TAGS = 1_000_000
 _MAX_SPAN = 50
 _MIN_ENTRY_CHARS = 100
 _CHARSET = re.compile(rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.I)
@@ -38,6 +39,8 @@ def declared_encoding(data: bytes) -> str:
 
 
 def read_html(source: str) -> Article:
+    if source.count("<") > MAX_TAGS:
+        raise UnreadableFile(f"A page may have {MAX_TAGS:,} tags. Split it.")
     # The time to parse a page and find its content grows with the square of its depth.
     steps = (-1 if closing else 1 for closing in _NESTING_TAG.findall(source))
     if max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0) > _MAX_OPEN_TAGS:

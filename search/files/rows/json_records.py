@@ -4,25 +4,39 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from atlas.api.json import MAX_NESTING
+from atlas.api.json import MAX_NESTING, holds_more_values_than
 from atlas.text import nests_deeper_than
 from search.files.decoding import tidy_text
 from search.files.delimited import without_fence
 from search.files.errors import AmbiguousFile, EmptyFile, UnreadableFile
 from search.files.options import ReadOptions
 from search.files.rows.records import EXPECTED_NAMES, ID_NAMES, TEXT_NAMES
-from search.files.tables import MAX_COLUMNS, Row, Table, column_key, find_column
+from search.files.tables import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Row,
+    Table,
+    column_key,
+    find_column,
+    table_too_large,
+)
 
 _LIST_NAMES = ("documents", "data", "items", "records", "results", "rows", "entries", "articles")
-_BETWEEN_VALUES = re.compile(r"(?:[\s,]|//.*)*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]+|//.*)*+")
 
 
 def read_json(text: str, options: ReadOptions) -> Table:
-    values = list(_values(without_fence(text)))
+    if holds_more_values_than(text, MAX_CELLS):
+        raise table_too_large()
+    values = list(islice(_values(without_fence(text)), MAX_ROWS + 1))
     if len(values) == 1:
         values = _records_in(values[0], options)
+    if len(values) > MAX_ROWS:
+        raise table_too_large()
     known = {column_key(name) for name in (*EXPECTED_NAMES, *options.named_columns)}
     spellings: dict[str, str] = {}
 

@@ -15,9 +15,8 @@ from atlas.replies import Notice
 from search.files.archives import office_archive
 from search.files.decoding import tidy_text
 from search.files.errors import UnreadableFile
-from search.files.tables import MAX_CELLS, MAX_COLUMNS, GridRow
+from search.files.tables import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, GridRow
 
-_MAX_ROWS = 1_048_576
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
@@ -57,7 +56,7 @@ def _rows(sheet: Any) -> Iterator[GridRow]:
     seen = 0
     for line, row in enumerate(sheet.iter_rows(), start=1):
         seen += len(row)
-        if line > _MAX_ROWS or seen > MAX_CELLS:
+        if line > MAX_ROWS or seen > MAX_CELLS:
             raise UnreadableFile(f"Sheet '{sheet.title}' spans more than {MAX_CELLS:,} cells. Split it.")
         if any(cell.value is not None for cell in row):
             yield line, [_shown(cell) for cell in row]

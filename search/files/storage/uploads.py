@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TypedDict, cast
 
+from django.conf import settings
+
 from atlas.errors import AtlasError, Forbidden
 from atlas.models import ApiKey
 from atlas.replies import Notice
@@ -53,7 +55,9 @@ def store_uploads(
     errors: list[AtlasError] = []
     for upload in _with_distinct_ids(uploads, report):
         try:
-            content = read_file(upload.name, upload.data, upload.labels, options)
+            content = read_file(
+                upload.name, upload.data, upload.labels, options, max_bytes=settings.ATLAS_MAX_BODY_BYTES
+            )
             file = ReadFile(
                 upload.name, upload.labels.id, fingerprint(upload.data, upload.labels, options), content
             )
