@@ -1,0 +1,102 @@
+"""Every route against every kind of key. The routes come from the URLconf, so none can be forgotten."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+from django.db import transaction
+from django.utils import timezone
+
+from analytics.tasks import roll_up_events
+from atlas.models import Scope
+from tests.access.routes import CALLS, OPEN_ROUTES, RELATIONS, TURN, all_routes, keyed_routes, send
+from tests.conftest import Api
+
+
+@pytest.fixture
+def values(make_collection, api):
+    """A collection in use, and what fills the routes' addresses."""
+    make_collection([{"id": "pump", "text": "Prime the pump with rainwater."}])
+    api.post("collections/notes/relations", RELATIONS)
+    reply = api.post("retrieve", {**TURN, "user": "ada"}).json()
+    roll_up_events()
+    return {"name": "notes", "id": "pump", "user": "ada", "event_id": reply["id"]}
+
+
+def statuses(client_for, values):
+    """Each request is undone, so that one which deletes does not spoil the next."""
+    found = {}
+    for route in keyed_routes():
+        with transaction.atomic():
+            found[route] = send(client_for(CALLS[route.removesuffix("/")]), route, **values).status_code
+            transaction.set_rollback(True)
+    return found
+
+
+def stored_rows():
+    models = [
+        model for app in ("search", "decisions", "analytics") for model in apps.all_models[app].values()
+    ]
+    return {repr((model, row)) for model in models for row in model.objects.values_list()}
+
+
+def test_every_route_is_in_the_matrix_or_the_admin_or_open_on_purpose():
+    keyed = {route.split()[1] for route in keyed_routes()}
+    others = {address for address, _ in all_routes()} - keyed
+
+    assert {route.removesuffix("/") for route in keyed_routes()} == set(CALLS)
+    assert {one for one in others if one in OPEN_ROUTES or not one.startswith("admin/")} == OPEN_ROUTES
+
+
+def test_the_one_right_scope_is_enough(values, make_api):
+    clients = {scope: make_api([scope]) for scope in Scope.values}
+
+    found = statuses(lambda call: clients[call.scope], values)
+
+    assert {route: status for route, status in found.items() if status not in (200, 201, 204)} == {}
+
+
+def test_no_key_and_an_unknown_revoked_or_expired_one_are_refused(values, make_api):
+    expired = make_api(expiry_date=timezone.now() - timedelta(days=1))
+
+    for client in (Api(), Api("unknown"), make_api(revoked=True), expired):
+        assert statuses(lambda call, client=client: client, values) == dict.fromkeys(keyed_routes(), 401)
+
+
+def test_all_the_other_scopes_together_are_not_enough(values, make_api):
+    clients = {scope: make_api(set(Scope.values) - {scope}) for scope in Scope.values}
+
+    assert statuses(lambda call: clients[call.scope], values) == dict.fromkeys(keyed_routes(), 403)
+
+
+def test_an_admins_session_is_no_key(values, admin_user):
+    client = Api()
+    client.force_login(admin_user)
+
+    assert statuses(lambda call: client, values) == dict.fromkeys(keyed_routes(), 401)
+
+
+def test_another_collections_key_sees_and_changes_nothing(values, make_api, make_collection):
+    stranger = make_api(collections=[make_collection(["Bleed the radiator."], name="other")])
+    before = stored_rows()
+
+    for route in keyed_routes():
+        response = send(stranger, route, **values)
+        assert response.status_code == CALLS[route.removesuffix("/")].foreign, route
+        if response.status_code == 200:
+            assert not re.search(r"notes|rainwater|prime|\bada\b", response.getvalue().decode(), re.I), route
+
+    assert before <= stored_rows()
+
+
+def test_every_admin_page_sends_a_stranger_and_a_key_to_the_sign_in(api):
+    addresses = {address for address, _ in all_routes() if address.startswith("admin/")} - OPEN_ROUTES
+    assert len(addresses) > 100
+
+    for address in addresses:
+        path = re.sub(r"<\w+>", "1", re.sub(r"\(\?P<\w+>([\w]*)[^)]*\)", r"\1", address))
+        path = "/" + path.replace("^", "").replace("$", "")
+        for response in (api.get(path), api.post(path)):
+            assert response.status_code == 302, path
+            assert response["Location"].partition("?")[0] in ("/admin/login/", "/admin/"), path
