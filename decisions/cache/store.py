@@ -1,6 +1,7 @@
 """Looks searches up and stores them, on behalf of one request."""
 
 import json
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from uuid import UUID
+
+from django.db import OperationalError
+from psycopg.errors import DiskFull
 
 from atlas import db
 from atlas.api.json import dump_json
@@ -19,6 +23,7 @@ from decisions.models import CacheSettings
 from search.ranking.summary import summarise
 from search.replies import SearchReply
 
+logger = logging.getLogger(__name__)
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
 EXACTLY_COMPARED = 300
 MAX_CANDIDATES = 5
@@ -64,7 +69,7 @@ class SearchCache:
         """Count a request that was served from the cache or, with None, had to search."""
         match = hit.match if hit else "miss"
         outcome = {name: int(name == match) for name in ("wording", "semantic", "miss")}
-        db.execute(SQL["count_lookup"], {**self._owner(), **outcome, "entry": hit.entry_id if hit else None})
+        _write(SQL["count_lookup"], {**self._owner(), **outcome, "entry": hit.entry_id if hit else None})
 
     def store(
         self,
@@ -95,7 +100,7 @@ class SearchCache:
             "is_costly": is_costly,
             "is_indexed": is_costly or self.reach == "all",
         }
-        db.execute(SQL["write_entry"], entry)
+        _write(SQL["write_entry"], entry)
 
     @contextmanager
     def turn_to_search(self, question: str, seconds: float) -> Iterator[None]:
@@ -105,11 +110,11 @@ class SearchCache:
         connection pooler allows neither. If the first search fails, those that waited all go ahead.
         """
         claim = {"key": self.binding.key_of(question), "seconds": seconds}
-        if db.execute(SQL["claim"], claim):
+        if _write(SQL["claim"], claim):
             try:
                 yield
             finally:
-                db.execute(SQL["release"], claim)
+                _write(SQL["release"], claim)
             return
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and db.fetch(SQL["is_claimed"], claim):
@@ -160,3 +165,14 @@ def _without_wording(search: SearchReply) -> SearchReply:
 
 def _vector_of(question: str) -> str:
     return db.halfvec(get_embedder().embed_query(question))
+
+
+def _write(sql: str, params: db.Params) -> int:
+    """A full disk costs the cache its entry, but not the caller their results."""
+    try:
+        return db.execute(sql, params)
+    except OperationalError as error:
+        if not isinstance(error.__cause__, DiskFull):
+            raise
+        logger.error("The search cache was not written, because the database's disk is full.")
+        return 0

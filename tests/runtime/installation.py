@@ -74,10 +74,10 @@ class Installation:
         headers = {"Authorization": f"Bearer {key}"}
         return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
 
-    def sql(self, statement, parameters=None):
+    def sql(self, statement, parameters=None, database=DATABASE):
         """Run a statement on the embedded Postgres, and return its rows."""
         host = str(self.postgres.layout.socket_folder)
-        with psycopg.connect(host=host, port=PORT, user=ROLE, dbname=DATABASE, autocommit=True) as session:
+        with psycopg.connect(host=host, port=PORT, user=ROLE, dbname=database, autocommit=True) as session:
             cursor = session.execute(statement, parameters)
             return cursor.fetchall() if cursor.description else []
 
