@@ -56,7 +56,8 @@ def requeue_pending() -> int:
     )
     for collection_id in due:
         index_pending.delay(collection_id)
-    maintain_indexes()
+    if not shortage():
+        maintain_indexes()
     return len(due)
 
 
