@@ -9,7 +9,7 @@ import psutil
 import psycopg
 
 from atlas.runtime.processes import is_alive
-from benchmarks.faults.traffic import Traffic
+from benchmarks.faults.traffic import PATIENCE_SECONDS, Traffic
 from tests.runtime.installation import Installation
 
 # How many of each in twenty kills.
@@ -24,7 +24,6 @@ TARGETS = {
 }
 # These come while Atlas is still recovering from the kill before.
 SHARE_WITHOUT_PAUSE = 0.3
-RECOVERY_SECONDS = 300
 CLAIM_WAIT_SECONDS = 15
 LONGEST_DELAY_SECONDS = 0.06
 # Listing processes is costly, and would slow the restarts that are being waited for.
@@ -67,8 +66,8 @@ class Killer:
             self.traffic.count("worker kills with chunks claimed")
 
     def _await(self, what: str, condition: Callable[[], object]) -> None:
-        if not _poll(lambda: self.atlas.server.poll() is not None or condition(), RECOVERY_SECONDS):
-            raise TimeoutError(f"Waited {RECOVERY_SECONDS} s for {what}.")
+        if not _poll(lambda: self.atlas.server.poll() is not None or condition(), PATIENCE_SECONDS):
+            raise TimeoutError(f"Waited {PATIENCE_SECONDS} s for {what}.")
         if self.atlas.server.poll() is not None:
             raise TimeoutError("Atlas stopped altogether.")
 

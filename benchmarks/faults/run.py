@@ -42,7 +42,7 @@ def run(atlas: Installation, kills: int, seed: int, say: Callable[[str], None] =
             for number, target in enumerate(plan(kills, random.Random(seed)), start=1):
                 killer.kill(target)
                 killed[target] += 1
-                say(f"Kill {number}: {target}. Problems so far: {len(traffic.problems)}.")
+                say(f"Kill {number}: {target}. Problems so far: {traffic.problems or 'none'}.")
         except TimeoutError as error:
             return Report(killed, traffic.counts, 0, [*traffic.problems, str(error)])
         finally:

@@ -14,7 +14,8 @@ COLLECTION = "faults"
 ROUTE = f"/collections/{COLLECTION}"
 NAMES_IN_USE = 12
 PAUSE_SECONDS = 0.3
-RETRY_SECONDS = 300
+# The port stays open while the web server restarts, so a request waits that out, however slow the machine is.
+PATIENCE_SECONDS = 300
 
 # The version that each named document has, or None where there is no such document.
 Versions = dict[str, int | None]
@@ -43,7 +44,7 @@ class Traffic:
     def send(self, method: str, path: str, body: dict | None = None) -> httpx.Response | None:
         """Return None for the two failures that a kill may cause: a 503 and a dropped connection."""
         try:
-            response = self.client.request(method, path, json=body)
+            response = self.client.request(method, path, json=body, timeout=PATIENCE_SECONDS)
         except httpx.TimeoutException:
             self.problems.append(f"{method} {path} hung.")
         except httpx.TransportError:
@@ -58,10 +59,10 @@ class Traffic:
         return None
 
     def insist(self, method: str, path: str, body: dict | None = None) -> httpx.Response:
-        deadline = time.monotonic() + RETRY_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while (response := self.send(method, path, body)) is None:
             if time.monotonic() > deadline:
-                raise TimeoutError(f"{method} {path} failed for {RETRY_SECONDS} s.")
+                raise TimeoutError(f"{method} {path} failed for {PATIENCE_SECONDS} s.")
             time.sleep(PAUSE_SECONDS)
         return response
 
