@@ -7,4 +7,4 @@ from atlas.runtime.silence import connect
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    Database = SimpleNamespace(**vars(psycopg) | {"connect": connect})
+    Database = SimpleNamespace(**vars(psycopg) | {"connect": connect})  # type: ignore[assignment]
