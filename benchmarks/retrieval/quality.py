@@ -1,6 +1,6 @@
-"""Measure what each step adds and costs, with thresholds off and no LLM.
+"""Measure what each step adds, with thresholds off and no LLM.
 
-python -m benchmarks.retrieval.quality DATA [steps costs left-out graph languages typos rerank]
+python -m benchmarks.retrieval.quality DATA [steps left-out graph languages typos rerank]
 """
 
 import itertools
@@ -11,26 +11,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 from string import ascii_lowercase
 from typing import Any
 
 from benchmarks.retrieval.sets import MULTI_HOP_SETS, NDCG_SETS, Benchmark, open_set, print_row, sample
+from benchmarks.steps import RANKING_ONLY, STEPS
 from search.evaluation.datasets import Question
 from search.evaluation.measures import Measures, evaluate
 from search.ranking.fitted import fitted
 
-RANKING_ONLY = {"enable_graph_boost": False, "self_correct": False}
-STEPS: dict[str, dict[str, Any]] = {
-    "bm25_only": {"search_method": "bm25_only"},
-    "dense_only": {"search_method": "dense_only"},
-    "hybrid, plain RRF": {"search_method": "hybrid", "fusion": "rrf"},
-    "hybrid": {"search_method": "hybrid"},
-    "auto: weights and neighbours": RANKING_ONLY,
-    "auto: and the graph": {"self_correct": False},
-    "auto: and self-correction (default)": {},
-    "default, feedback on every query": {"num_expands": 1},
-}
 AUTO_GRID = [
     {"keyword_share": share, "neighbour_weight": weight}
     for share, weight in itertools.product((0.35, 0.45, 0.55), (0.0, 0.8, 1.5))
@@ -66,24 +56,6 @@ def rerank(data: Path) -> None:
     benches = [open_set(data, name) for name in NDCG_SETS]
     for label, is_on in (("default, 50 questions a set", False), ("the same with rerank", True)):
         print_step(label, [measure(bench, sample(bench.questions, 50), rerank=is_on) for bench in benches])
-
-
-def costs(data: Path) -> None:
-    """Every step takes its turn on each question, so that a busy machine slows them alike."""
-    runs = {label: ("fast", options) for label, options in STEPS.items()}
-    runs |= {"default, quality preset": ("quality", {}), "default with rerank": ("fast", {"rerank": True})}
-    times: dict[str, list[float]] = {label: [] for label in runs}
-    for name in NDCG_SETS:
-        benches = {preset: open_set(data, name, preset) for preset in ("fast", "quality")}
-        for question in sample(benches["fast"].questions, 20):
-            for number, (label, (preset, options)) in enumerate(runs.items()):
-                # Trailing spaces change no result, but keep the query's vector out of the cache.
-                unseen = replace(question, text=question.text + " " * (number + 1))
-                times[label].append(measure(benches[preset], [unseen], **options)["p50_ms"])
-    for label, taken in times.items():
-        print_row(
-            label, f"{median(taken):.1f} ms", f"{median(taken) / median(times['hybrid']):.1f} times hybrid"
-        )
 
 
 def left_out(data: Path) -> None:
@@ -145,8 +117,7 @@ def typos(data: Path) -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__.replace("_", "-"): part
-        for part in (steps, costs, left_out, graph, languages, typos, rerank)
+        part.__name__.replace("_", "-"): part for part in (steps, left_out, graph, languages, typos, rerank)
     }
     if len(sys.argv) < 2 or not parts.keys() >= set(sys.argv[2:]):
         sys.exit(__doc__)

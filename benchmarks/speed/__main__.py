@@ -19,12 +19,12 @@ from benchmarks.speed.corpus import make_queries, read_passages
 from benchmarks.speed.indexed import Chunks, open_real, open_tenfold, read_indexed
 from benchmarks.speed.racing import TOP, WARM_UP, print_race, print_table, race
 from benchmarks.speed.server import Client, Server, serving
+from benchmarks.steps import STEPS
 from decisions.models import CacheEntry
 from search.keyword.store import read_postings
 from search.models import Collection
 from search.text.analysis import get_analyzer
 
-QUERIES = 300
 HYBRID = {"search_method": "hybrid", "min_similarity_score": 0}
 
 
@@ -49,8 +49,10 @@ class Run:
         database = make_conninfo(**libpq_parameters())
         return self.stack.enter_context(serving(DATABASE_URL=database, ATLAS_DEMO="false"))
 
-    def compare(self, title: str, searchers: dict[str, Any], *, words: int = 10, **options: bool) -> None:
-        queries = [query.shortened(words) for query in islice(self.queries, WARM_UP + QUERIES)]
+    def compare(
+        self, title: str, searchers: dict[str, Any], *, words: int = 10, count: int = 300, **options: bool
+    ) -> None:
+        queries = [query.shortened(words) for query in islice(self.queries, WARM_UP + count)]
         print_race(title, race(searchers, queries), **options)
 
     def memory(self) -> None:
@@ -91,6 +93,17 @@ class Run:
         }
         self.compare("A whole search", searchers)
 
+    def steps(self) -> None:
+        client, steps = (
+            Client(self.server),
+            {"hybrid": {}} | STEPS | {"default with rerank": {"rerank": True}},
+        )
+        searchers = {
+            name: client.searcher(self.collection.name, padding=number, min_similarity_score=0, **options)
+            for number, (name, options) in enumerate(steps.items())
+        }
+        self.compare("Over HTTP", searchers, count=60)
+
     def clients(self) -> None:
         traffic.many_clients(self.server, self.collection, self.queries)
         print(f"Atlas's processes then hold {self.server.memory() / 1e9:.2f} GB PSS, without Postgres.\n")
@@ -117,19 +130,19 @@ class Run:
         )
 
     def tenfold(self) -> None:
-        sizes = {"": self.collection, ".": open_tenfold(self.collection, self.passages)}
+        sizes = [self.collection, open_tenfold(self.collection, self.passages)]
         client = Client(self.server)
         searchers = {
             f"{collection.state.chunk_count:,} chunks": client.searcher(
-                collection.name, ending=ending, **HYBRID
+                collection.name, padding=number, **HYBRID
             )
-            for ending, collection in sizes.items()
+            for number, collection in enumerate(sizes)
         }
         self.compare("`hybrid` over HTTP", searchers, with_quality=False)
 
 
 def main() -> None:
-    names = ("memory", "keywords", "embedding", "requests", "clients", "tenfold", "bulk", "ingest")
+    names = ("memory", "keywords", "embedding", "requests", "steps", "clients", "tenfold", "bulk", "ingest")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Default: all of {', '.join(names)}.")
     parser.add_argument("--passages", type=int, default=100_000)

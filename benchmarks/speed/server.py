@@ -52,10 +52,10 @@ class Client:
             raise RuntimeError(f"{path} answered {response.status}: {content[:300]!r}")
         return orjson.loads(content)
 
-    def searcher(self, collection: str, *, ending: str = "", **options: Any) -> Searcher:
-        """Searchers with different endings never find each other's queries in a cache."""
+    def searcher(self, collection: str, *, padding: int = 0, **options: Any) -> Searcher:
+        """Trailing spaces change no result, but keep one searcher's query vectors from serving another."""
         path = f"collections/{collection}/search"
-        return lambda query: _document_ids(self.post(path, {"query": query + ending, **options}))
+        return lambda query: _document_ids(self.post(path, {"query": query + " " * padding, **options}))
 
     def retriever(self, collection: str) -> Searcher:
         def retrieve(query: str) -> list[str] | None:
