@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from atlas.inference.embedding import Embedder
-from atlas.pacing import paced
+from atlas.pacing import give_way, paced
 from search.text.sections import split_sections
 
 # Tokenizers drop spaces and shrink unknown words, so tokens alone do not bound a passage's size.
@@ -81,6 +81,7 @@ def _token_starts(text: str, embedder: Embedder) -> Sequence[int]:
     starts: list[int] = []
     position = 0
     while position < len(text):
+        give_way()
         end = position + 50_000
         space = text.rfind(" ", position + 1, end)
         end = space if end < len(text) and space > 0 else end
