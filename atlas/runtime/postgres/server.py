@@ -45,6 +45,8 @@ jit = off
 timezone = 'UTC'
 log_timezone = 'UTC'
 log_checkpoints = off
+# An index build runs these beside its own process, and should leave a core to searches.
+max_parallel_maintenance_workers = {index_builders}
 # Containers give /dev/shm too little room for a parallel index build.
 dynamic_shared_memory_type = mmap
 """
@@ -151,8 +153,9 @@ class EmbeddedPostgres:
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         if self._spawn(draft, programs / "initdb", "-U", ROLE, "--auth=trust", *locale).wait():
             raise self._failure("create its database")
+        index_builders = min(max((os.cpu_count() or 1) - 2, 0), 2)
         with (draft / "postgresql.conf").open("a") as configuration:
-            configuration.write(TUNING)
+            configuration.write(TUNING.format(index_builders=index_builders))
         session = self._spawn(draft, programs / "postgres", "--single", "postgres", stdin=subprocess.PIPE)
         session.communicate(f"CREATE DATABASE {DATABASE}\n{SPARE_LOG_FILES}".encode())
         if session.returncode:
