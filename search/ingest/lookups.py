@@ -12,6 +12,6 @@ class Among(Lookup):
     def __init__(self, field: str, values: Iterable[int] | Iterable[str]) -> None:
         super().__init__(F(field), list(values))
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         column, params = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s)", [*params, self.rhs]
+        return f"{column} = ANY(%s)", (*params, self.rhs)
