@@ -32,3 +32,8 @@ def get_event(event_id: str, key: ApiKey | None = None) -> Event:
         raise NotFound(
             f"No reply has the id '{event_id[:80]}'. Its event may have expired or been erased."
         ) from None
+
+
+def older_than(event: Event) -> Q:
+    """What follows an event in the order `-at`, `-id`, written so that the index on `at` applies."""
+    return Q(at__lte=event.at) & (Q(at__lt=event.at) | Q(id__lt=event.id))

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
 
+from analytics.events.access import older_than
 from analytics.models import Event
 
 PAGE = 1000
@@ -50,8 +51,7 @@ def csv_pieces(events: QuerySet[Event]) -> Iterator[str]:
     events, rest = events.order_by("-at", "-id"), Q()
     while page := list(events.filter(rest)[:PAGE]):
         yield _lines([_row(event) for event in page])
-        last = page[-1]
-        rest = Q(at__lte=last.at) & (Q(at__lt=last.at) | Q(id__lt=last.id))
+        rest = older_than(page[-1])
 
 
 def _row(event: Event) -> list[Any]:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 _STAGES = ("total", "decision", "cache", "search", "context", "answer")
 _STEPS = (1, 1.1, 1.2, 1.35, 1.5, 1.75, 2, 2.25, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9)
@@ -53,6 +54,19 @@ def histograms(counts: Mapping[str, int]) -> dict[str, Histogram]:
         else:
             stages[stage].buckets[int(bucket)] = count
     return {stage: stages[stage] for stage in in_reading_order(stages)}
+
+
+class Latency(TypedDict):
+    count: int
+    p50: float
+    p95: float
+
+
+def describe_latency(stages: Mapping[str, Histogram]) -> dict[str, Latency]:
+    return {
+        stage: {"count": times.count, "p50": times.percentile(0.5), "p95": times.percentile(0.95)}
+        for stage, times in stages.items()
+    }
 
 
 def in_reading_order(stages: Iterable[str]) -> list[str]:

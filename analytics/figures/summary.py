@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from analytics.figures.counts import Counts, read_counts
 from analytics.figures.labelled import Labelled, read_labelled
+from analytics.figures.latency import Latency, describe_latency
 from analytics.figures.rates import Errors, Rate, RateReply
 from analytics.figures.window import Window
 
@@ -51,12 +52,6 @@ class Cache(TypedDict):
     reported_wrong: int
 
 
-class Latency(TypedDict):
-    count: int
-    p50: float
-    p95: float
-
-
 class Summary(TypedDict):
     requests: Requests
     searches: Searches
@@ -79,10 +74,7 @@ def summarise(window: Window) -> Summary:
             "hit_rate_percentage": Rate(100 * facts["cache_hit"], facts["cache_lookup"]).value,
             "reported_wrong": labelled.wrong_cache_hits,
         },
-        "latency_ms": {
-            stage: {"count": times.count, "p50": times.percentile(0.5), "p95": times.percentile(0.95)}
-            for stage, times in counts.latency.items()
-        },
+        "latency_ms": describe_latency(counts.latency),
         "provider_failures": counts.under("failure"),
     }
 

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 
 from analytics.figures.counts import Counts, read_counts
 from analytics.figures.labelled import Labelled, read_labelled
+from analytics.figures.latency import describe_latency
 from analytics.figures.operations import backlogs
 from analytics.figures.rates import Errors, Rate
 from analytics.models import Event
@@ -55,10 +56,7 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "charts": time_charts(window),
         **_searches(counts, labelled),
         **_decisions(counts, labelled, request.GET.get("labels")),
-        "latency": {
-            stage: {"count": times.count, "p50": times.percentile(0.5), "p95": times.percentile(0.95)}
-            for stage, times in counts.latency.items()
-        },
+        "latency": describe_latency(counts.latency),
         "wrong_cache_hits": labelled.wrong_cache_hits,
         "failures": bars(counts.under("failure"), "failure", facts["request"]),
         "gaps": gaps,

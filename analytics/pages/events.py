@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from analytics.events.access import get_event
+from analytics.events.access import get_event, older_than
 from analytics.events.describe import describe_event
 from analytics.events.erasure import erase_user
 from analytics.events.export import csv_response
@@ -33,10 +33,7 @@ def events(request: HttpRequest) -> HttpResponseBase:
     matching = filters.events()
     if "csv" in request.GET:
         return csv_response(matching)
-    rest = Q()
-    if "before" in request.GET:
-        last = get_event(request.GET["before"])
-        rest = Q(at__lte=last.at) & (Q(at__lt=last.at) | Q(id__lt=last.id))
+    rest = older_than(get_event(request.GET["before"])) if "before" in request.GET else Q()
     rows = list(matching.filter(rest).order_by("-at", "-id")[: PER_PAGE + 1])
     return page(
         request,

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analytics.pages import events, gaps, playground, review, tuning
+from analytics.pages import events, fix, gaps, playground, review, tuning
 
 app_name = "analytics"
 urlpatterns = [
@@ -9,7 +9,7 @@ urlpatterns = [
     path("events/<str:event_id>/label/", events.label, name="label"),
     path("events/<str:event_id>/erase/", events.erase, name="erase"),
     path("gaps/", gaps.gaps, name="gaps"),
-    path("gaps/fix/<str:event_id>/", gaps.fix, name="fix"),
+    path("gaps/fix/<str:event_id>/", fix.fix, name="fix"),
     path("review/", review.review, name="review"),
     path("playground/", playground.playground, name="playground"),
     path("tuning/", tuning.tuning, name="tuning"),

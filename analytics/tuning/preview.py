@@ -94,9 +94,7 @@ def _replay_turns(events: QuerySet[Event], edit: Edit, may_flip: Callable[[Logge
         for side, config in enumerate((turn.config(), edit(turn.config()))):
             judgement = turn.judge(edit if side else None)
             outcomes.append("search" if judgement.verdict.should_search else "skipped")
-            unsure[side] += (
-                not judgement.is_settled and judgement.verdict.confidence < config.mode.ai_threshold
-            )
+            unsure[side] += judgement.is_unsure(config.mode)
         preview.add(turn.id, turn.prompt, outcomes, turn.needed)
     if preview.replayed == len(labelled) + min(judged, TURNS_JUDGED):
         preview.unsure = (unsure[0], unsure[1])

@@ -6,8 +6,6 @@ from atlas.inference.backends import Floats
 from atlas.inference.loading import LoadedModel, load_model, resolve_folder
 from atlas.inference.once import OncePerProcess
 
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-
 
 class Reranker:
     """One cross-encoder. Safe to share between threads."""
@@ -25,6 +23,6 @@ class Reranker:
 _rerankers = OncePerProcess(lambda name: Reranker(load_model("reranker", name)))
 
 
-def get_reranker(name: str = DEFAULT_RERANKER) -> Reranker:
+def get_reranker(name: str) -> Reranker:
     """Load a hub model or folder, or raise `ModelUnavailable` with the cause."""
     return _rerankers(resolve_folder(name))

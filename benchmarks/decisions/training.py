@@ -9,7 +9,8 @@ from pathlib import Path
 from benchmarks.decisions.data import Row
 from decisions.classifier.fitting import Example, fit_classifier
 from decisions.classifier.model import Classifier, Features
-from decisions.conversation.history import Attachment, Exchange
+from decisions.conversation.attachments import Attachment
+from decisions.conversation.history import Exchange
 from decisions.conversation.turn import Turn
 from decisions.conversation.words import is_question
 from decisions.engine.config import DecisionConfig

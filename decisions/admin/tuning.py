@@ -5,8 +5,8 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from unfold.admin import ModelAdmin
 
+from atlas.refreshing import REFRESH_SECONDS
 from atlas.text import count_of
-from decisions.engine.store import REFRESH_SECONDS
 from decisions.models import ClassifierWeights, Mode, Pattern
 
 

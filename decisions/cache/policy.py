@@ -1,15 +1,10 @@
 """The cache's settings, and how long an entry may be served."""
 
 import re
-import time
-from functools import lru_cache
-from typing import Any
 
-from django.db.models.signals import post_delete, post_save
-
+from atlas.refreshing import Refreshed
 from decisions.models import CacheSettings
 
-REFRESH_SECONDS = 2
 _ABOUT_THE_PRESENT = re.compile(
     r"""\b(?:
         today|tonight|tomorrow|yesterday|now|nowadays|currently|current|latest|newest|recent|recently|upcoming
@@ -23,26 +18,7 @@ _ABOUT_THE_PRESENT = re.compile(
 )
 
 
-def read_settings() -> CacheSettings:
-    return CacheSettings.objects.first() or CacheSettings()
-
-
-def current_settings() -> CacheSettings:
-    """The settings, at most two seconds old, which spares most requests a query."""
-    return _settings_during(int(time.monotonic() // REFRESH_SECONDS))
-
-
-@lru_cache(maxsize=1)
-def _settings_during(period: int) -> CacheSettings:
-    return read_settings()
-
-
-def forget_settings(**signal_arguments: Any) -> None:
-    _settings_during.cache_clear()
-
-
-post_save.connect(forget_settings, sender=CacheSettings)
-post_delete.connect(forget_settings, sender=CacheSettings)
+current_settings = Refreshed(CacheSettings, CacheSettings.load)
 
 
 def is_about_the_present(question: str) -> bool:

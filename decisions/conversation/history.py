@@ -1,13 +1,9 @@
 """Reads a history, in any of the shapes that clients send, as a list of exchanges."""
 
-import base64
-import binascii
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from atlas.errors import InvalidInput, suggest
-from atlas.llm import Image
 from atlas.text import clean_text
 from decisions.conversation.words import has_substance
 
@@ -39,13 +35,6 @@ class Exchange:
     user: str = ""
     assistant: str = ""
     tool_output: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Attachment:
-    name: str
-    text: str = ""
-    image: Image | None = None
 
 
 @dataclass(slots=True)
@@ -132,26 +121,3 @@ def text_of(content: Any) -> str:
         if isinstance(part, str):
             texts.append(part)
     return "\n".join(texts)
-
-
-def read_attachments(attachments: Sequence[Mapping[str, str]]) -> tuple[Attachment, ...]:
-    """Decode attachments. One that is neither text nor an image comes back empty."""
-    return tuple(_read_attachment(index, item) for index, item in enumerate(attachments))
-
-
-def _read_attachment(index: int, item: Mapping[str, str]) -> Attachment:
-    name = item.get("name") or f"attachment {index + 1}"
-    if "text" in item:
-        return Attachment(name, item["text"])
-    encoded = item["data"].partition(",")[2] if item["data"].startswith("data:") else item["data"]
-    try:
-        data = base64.b64decode("".join(encoded.split()), validate=True)
-    except (binascii.Error, ValueError):
-        raise InvalidInput.in_field(f"attachments.{index}.data", "Expected base64.") from None
-    media_type = item["media_type"].partition(";")[0].strip().lower()
-    if media_type.startswith("image/"):
-        return Attachment(name, image=Image(media_type, data))
-    if media_type.startswith("text/") or media_type.endswith(("/json", "/xml", "/yaml")):
-        encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        return Attachment(name, clean_text(data.decode(encoding, errors="replace")))
-    return Attachment(name)

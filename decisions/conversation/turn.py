@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from decisions.conversation.history import Attachment, Exchange, read_attachments, read_history
+from decisions.conversation.attachments import Attachment, read_attachments
+from decisions.conversation.history import Exchange, read_history
 from decisions.conversation.pasted import Split, split_prompt
 from decisions.conversation.words import has_substance, sentences_of, words_of
 

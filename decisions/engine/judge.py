@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from decisions.classifier.model import Features
 from decisions.conversation.language import is_unfamiliar
-from decisions.engine.config import DecisionConfig
+from decisions.engine.config import DecisionConfig, ModeSettings
 from decisions.engine.features import features_of
 from decisions.engine.observation import Observation
 from decisions.engine.patterns import Kind, Rule
@@ -40,6 +40,10 @@ class Judgement:
     def is_settled(self) -> bool:
         """Whether later stages have nothing to add."""
         return self.rules is None or self.rules.is_settled
+
+    def is_unsure(self, mode: ModeSettings) -> bool:
+        """Whether a configured LLM would be asked, where no plug-in has a say."""
+        return not self.is_settled and self.verdict.confidence < mode.ai_threshold
 
 
 def judge(prompt: str, seen: Observation, config: DecisionConfig) -> Judgement:

@@ -63,7 +63,6 @@ class DecisionRequest:
     engine: str = "auto"
     debug: bool = False
     caller: Caller = INTERNAL
-    threshold_shift: float = 0.0
 
 
 def read_request(params: Mapping[str, Any], caller: Caller = INTERNAL) -> DecisionRequest:

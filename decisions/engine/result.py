@@ -50,10 +50,6 @@ class Decision:
         return self.reply["query"]
 
     @property
-    def used_llm(self) -> bool:
-        return any(stage["stage"] == "llm" and "error" not in stage for stage in self.stages)
-
-    @property
     def settings(self) -> dict[str, Any]:
         """The settings in force, as JSON."""
         if self.config is None:

@@ -77,9 +77,7 @@ def decision_from_cache(request: DecisionRequest) -> Decision:
 
 def _config_for(request: DecisionRequest) -> DecisionConfig:
     collection_id = request.collection.pk if request.collection else None
-    shift = request.threshold_shift
-    if request.caller.user:
-        shift += import_string(settings.ATLAS_USER_THRESHOLD_SHIFT)(request.caller)
+    shift = import_string(settings.ATLAS_USER_THRESHOLD_SHIFT)(request.caller) if request.caller.user else 0.0
     return current_config(request.mode, collection_id, shift)
 
 

@@ -9,6 +9,7 @@ from django.apps import apps as global_apps
 from django.db import DEFAULT_DB_ALIAS, transaction
 
 from atlas.db import fetch
+from atlas.refreshing import REFRESH_SECONDS
 from decisions.classifier.model import Classifier, shipped_classifier
 from decisions.engine.config import DecisionConfig, ModeSettings
 from decisions.engine.defaults import DEFAULT_MODE, DEFAULT_MODES, DEFAULT_RULES
@@ -17,7 +18,6 @@ from decisions.models import ClassifierWeights, Mode, Pattern
 
 logger = logging.getLogger(__name__)
 
-REFRESH_SECONDS = 2.0
 # Digests the rows themselves, so that bulk updates and plain SQL are noticed like any other edit.
 _FINGERPRINT = """
     SELECT md5(concat(

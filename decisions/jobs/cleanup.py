@@ -4,10 +4,9 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from atlas.llm.models import CachedReply
-from decisions.cache.policy import read_settings
 from decisions.jobs.batches import delete_in_batches
 from decisions.jobs.records import Counts, recorded
-from decisions.models import CacheClaim, CacheEntry
+from decisions.models import CacheClaim, CacheEntry, CacheSettings
 from search.models import IndexState
 from search.tasks import requeue_pending
 
@@ -34,7 +33,7 @@ def remove_expired_llm_replies() -> Counts:
 
 @recorded("Keep caches within their size")
 def trim_caches() -> Counts:
-    limit = read_settings().max_entries
+    limit = CacheSettings.load().max_entries
     return {
         "results": _keep_latest(CacheEntry.objects.all(), "last_used_at", limit),
         "llm_replies": _keep_latest(CachedReply.objects.all(), "created_at", limit),

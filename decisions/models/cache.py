@@ -45,6 +45,10 @@ class CacheSettings(models.Model):
     def __str__(self) -> str:
         return "Cache settings"
 
+    @classmethod
+    def load(cls) -> "CacheSettings":
+        return cls.objects.first() or cls()
+
 
 class OwnedRow(models.Model):
     """A row that only some keys may count or purge."""

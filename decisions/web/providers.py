@@ -31,13 +31,20 @@ class Provider(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class SearXNG:
-    name: ClassVar[str] = "searxng"
+class _Hosted:
+    """A provider that its address tells apart from other set-ups."""
+
+    name: ClassVar[str]
     url: str
 
     @property
     def identity(self) -> str:
         return f"{self.name} {self.url}"
+
+
+@dataclass(frozen=True, slots=True)
+class SearXNG(_Hosted):
+    name: ClassVar[str] = "searxng"
 
     def search(self, query: str, timeout: float) -> Answer:
         # A word that starts with one of these is a command, which can pick an engine or redirect.
@@ -61,14 +68,9 @@ class SearXNG:
 
 
 @dataclass(frozen=True, slots=True)
-class Brave:
+class Brave(_Hosted):
     name: ClassVar[str] = "brave"
-    url: str
     api_key: str = field(repr=False)
-
-    @property
-    def identity(self) -> str:
-        return f"{self.name} {self.url}"
 
     def search(self, query: str, timeout: float) -> Answer:
         reply = request_json(
@@ -86,14 +88,9 @@ class Brave:
 
 
 @dataclass(frozen=True, slots=True)
-class Tavily:
+class Tavily(_Hosted):
     name: ClassVar[str] = "tavily"
-    url: str
     api_key: str = field(repr=False)
-
-    @property
-    def identity(self) -> str:
-        return f"{self.name} {self.url}"
 
     def search(self, query: str, timeout: float) -> Answer:
         spent = dict.fromkeys((432, 433), "The plan's limit is reached.")

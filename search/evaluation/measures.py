@@ -11,8 +11,6 @@ from search.models import Collection
 from search.options import read_request
 from search.pipeline.service import find
 
-WITHOUT_THRESHOLDS = {"min_similarity_score": 0}
-
 
 class Measures(TypedDict):
     questions: int

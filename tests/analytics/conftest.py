@@ -3,7 +3,7 @@ from django.contrib.auth.models import Group
 from django.test import Client
 from selectolax.lexbor import LexborHTMLParser
 
-from analytics.tuning.users import forget_settings
+from analytics.tuning.users import current_settings
 from decisions.engine.store import expire_config
 
 TENT_TALK = [
@@ -62,7 +62,7 @@ def fresh_settings():
     """A test's edits are rolled back unannounced, so the next reader must check the database."""
     yield
     expire_config()
-    forget_settings()
+    current_settings.forget()
 
 
 @pytest.fixture

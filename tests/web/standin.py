@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from decisions.cache.policy import forget_settings
+from decisions.cache.policy import current_settings
 
 OTTER_PAGES = [
     ("https://wild.example/otters", "Otters", "Sea otters live for 15 to 20 years in the wild."),
@@ -97,7 +97,7 @@ def no_outside_providers(settings):
     """Keep a developer's own providers, and an earlier test's cache settings, out of the tests."""
     for name in ("SEARXNG_URL", "BRAVE_API_KEY", "TAVILY_API_KEY", "DDGS_BACKENDS"):
         setattr(settings, f"ATLAS_{name}", "")
-    forget_settings()
+    current_settings.forget()
 
 
 @pytest.fixture

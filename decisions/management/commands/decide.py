@@ -11,6 +11,7 @@ from django.core.management.base import BaseCommand
 from atlas.api.serializers import validate
 from atlas.callers import Caller
 from atlas.errors import InvalidInput
+from atlas.terminal import as_json
 from decisions.engine.defaults import DEFAULT_MODE, DEFAULT_MODES
 from decisions.engine.request import ENGINES, DecideSerializer, read_request
 from decisions.engine.result import Decision
@@ -62,7 +63,7 @@ class Command(BaseCommand):
             warm_up()
         decision = decide_and_announce(request)
         if options["json"]:
-            self.stdout.write(json.dumps(decision.reply, ensure_ascii=False, indent=2))
+            self.stdout.write(as_json(decision.reply))
             return
         self.stdout.write(_report(decision))
         for warning in decision.reply["warnings"]:
