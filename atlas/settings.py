@@ -1,10 +1,13 @@
 """Django settings. Operators set them through the environment: see docs/settings.md."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
 
 from atlas import __version__
 from atlas.home import bundled, data_folder, generated_secret
@@ -50,7 +53,14 @@ ATLAS_LLM_MAX_CONCURRENCY = env.int("ATLAS_LLM_MAX_CONCURRENCY", 16)
 ATLAS_EVENT_RETENTION_DAYS = env.int("ATLAS_EVENT_RETENTION_DAYS", 90)
 ATLAS_LOG_TEXT = env.bool("ATLAS_LOG_TEXT", True)
 ATLAS_LOG_REQUESTS = env.bool("ATLAS_LOG_REQUESTS", False)
-ATLAS_LOG_FORMAT = env.str("ATLAS_LOG_FORMAT", "plain" if os.isatty(2) else "json")
+ATLAS_LOG_FORMAT = env.str("ATLAS_LOG_FORMAT", "plain" if os.isatty(2) else "json").lower()
+ATLAS_LOG_LEVEL = env.str("ATLAS_LOG_LEVEL", "INFO").upper()
+if ATLAS_LOG_FORMAT not in ("plain", "json"):
+    raise ImproperlyConfigured(f"ATLAS_LOG_FORMAT must be plain or json, not {ATLAS_LOG_FORMAT!r}.")
+if ATLAS_LOG_LEVEL not in logging.getLevelNamesMapping():
+    raise ImproperlyConfigured(
+        f"ATLAS_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {ATLAS_LOG_LEVEL!r}."
+    )
 ATLAS_SEARXNG_URL = env.str("ATLAS_SEARXNG_URL", "").strip()
 ATLAS_BRAVE_API_KEY = env.str("ATLAS_BRAVE_API_KEY", "").strip()
 ATLAS_BRAVE_URL = env.str("ATLAS_BRAVE_URL", "https://api.search.brave.com")
@@ -181,6 +191,12 @@ DATABASE_ROUTERS = ["atlas.replicas.Router"] if ATLAS_REPLICAS else []
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TIME_ZONE = env.str("ATLAS_TIME_ZONE", "UTC")
+try:
+    ZoneInfo(TIME_ZONE)
+except (LookupError, ValueError, OSError):
+    raise ImproperlyConfigured(
+        f"ATLAS_TIME_ZONE must be a name such as Europe/Paris, not {TIME_ZONE!r}."
+    ) from None
 USE_TZ = True
 STATIC_URL = "/static/"
 # Serving straight from the installed packages leaves no collected copy to go stale on an upgrade.
@@ -264,7 +280,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": ATLAS_LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        app: {"level": env.str("ATLAS_LOG_LEVEL", "INFO")}
+        app: {"level": ATLAS_LOG_LEVEL}
         for app in ("atlas", "search", "decisions", "analytics", "integrations")
     },
 }

@@ -7,6 +7,7 @@ from decisions.turn.request import TurnRequest
 from decisions.web.combining import combine
 from decisions.web.service import search_web
 from search.pipeline.service import find
+from search.ranking.summary import summarise
 from search.replies import SearchReply
 
 LOW_CONFIDENCE = ("low", "very_low")
@@ -31,6 +32,14 @@ def search_sources(request: TurnRequest, query: str) -> Found:
             local = find(collection, query, from_the_top, request.caller)
         is_enough = local["results"] and local["confidence"]["level"] not in LOW_CONFIDENCE
         if request.web_fallback and is_enough:
-            return Found({**local, "results": local["results"][options.offset :]})
+            return Found(_page_from(local, options.offset))
     web = search_web(query, options, watch, is_alone=local is None)
     return Found(combine(local, web, options, watch), used_web=True)
+
+
+def _page_from(reply: SearchReply, offset: int) -> SearchReply:
+    if not offset:
+        return reply
+    skipped, page = reply["results"][:offset], reply["results"][offset:]
+    summary = summarise(len(page), reply["confidence"], reply["compromise_info"], skipped=len(skipped))
+    return {**reply, "results": page, "summary": summary}

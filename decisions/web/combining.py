@@ -36,11 +36,11 @@ def combine(
     confidence = assess(web.ranking.signals, found=any(hit in results for hit in pages), relaxed=is_relaxed)
     if local and (any(hit in results for hit in own) or not results):
         confidence = max(local["confidence"], confidence, key=lambda one: one["score"])
-    results = results[options.offset : options.offset + options.k]
+    page = results[options.offset : options.offset + options.k]
     return {
         "id": new_reply_id(),
-        "summary": summarise(len(results), confidence, compromise),
-        "results": results,
+        "summary": summarise(len(page), confidence, compromise, skipped=min(options.offset, len(results))),
+        "results": page,
         "confidence": confidence,
         "compromise_info": compromise,
         "strategy": _strategy(local, web.ranking.plan),

@@ -23,7 +23,7 @@ from search.tasks import schedule_indexing
 from search.transfer.layout import FORMAT, PARTS, SETTINGS, VERSION
 
 _BATCH = 1000
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ValueError, KeyError, TypeError)
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ValueError, LookupError, TypeError, RecursionError)
 
 
 def import_collection(path: Path, name: str = "") -> tuple[Collection, Counter[str]]:

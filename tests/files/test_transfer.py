@@ -97,6 +97,8 @@ def test_chunks_that_were_pending_are_finished_after_the_import(make_collection,
             lambda data: gzip.compress(gzip.decompress(data).replace(b'"version":1', b'"version":99')),
             "Upgrade",
         ),
+        (lambda data: data + gzip.compress(b"[]\n"), "damaged"),
+        (lambda data: data + gzip.compress(b"[" * 100_000), "damaged"),
         (lambda data: b"id,text\n", "atlas ingest"),
     ],
 )

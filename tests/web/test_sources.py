@@ -108,6 +108,15 @@ def test_both_sources_share_one_ranking_and_its_pages(retrieve, searxng):
     assert page(k=2) + page(k=2, offset=2) + page(k=2, offset=4) == everything
 
 
+@pytest.mark.parametrize("asked", [{"sources": BOTH}, {"web_fallback": True}])
+def test_the_summary_of_a_later_page_counts_that_page(retrieve, searxng, asked):
+    reply = retrieve(OTTERS, search={"min_similarity_score": 0, "k": 1, "offset": 1}, **asked)
+
+    assert bool(searxng.requests) == ("sources" in asked)
+    assert len(ids(reply)) == 1
+    assert reply["search"]["summary"].startswith("Found 1 result beyond the first 1")
+
+
 def test_a_good_web_hit_leaves_out_the_collection_s_weak_ones(retrieve, searxng):
     question = "How long do leatherback turtles live in the ocean?"
     searxng.pages = [
