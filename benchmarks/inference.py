@@ -11,8 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import django
 import numpy as np
+
+from benchmarks.starting import set_up_django
+from benchmarks.tables import print_head, print_row
 
 QUERIES = 100
 PASSAGES = 128
@@ -24,7 +26,7 @@ def timed(work: Callable[[], Any]) -> tuple[np.ndarray, float]:
     return np.asarray(work()), (time.process_time() - started) * 1000
 
 
-def compare(name: str, queries: list[str], passages: list[str]) -> str:
+def compare(name: str, queries: list[str], passages: list[str]) -> None:
     from sentence_transformers import SentenceTransformer
 
     from atlas.inference.embedding import get_embedder
@@ -39,10 +41,13 @@ def compare(name: str, queries: list[str], passages: list[str]) -> str:
     vectors, bulk_ms = timed(lambda: embedder.embed_documents(passages))
     exact, torch_bulk_ms = timed(lambda: reference.encode_document(passages, normalize_embeddings=True))
     cosines = (vectors * exact).sum(axis=1)
-    return (
-        f"| `{name}` | {query_ms / len(queries):.1f} ms | {torch_query_ms / query_ms:.1f} "
-        f"| {bulk_ms / len(passages):.1f} ms | {torch_bulk_ms / bulk_ms:.1f} "
-        f"| {cosines.mean():.3f}, {cosines.min():.3f} |"
+    print_row(
+        f"`{name}`",
+        f"{query_ms / len(queries):.1f} ms",
+        f"{torch_query_ms / query_ms:.1f}",
+        f"{bulk_ms / len(passages):.1f} ms",
+        f"{torch_bulk_ms / bulk_ms:.1f}",
+        f"{cosines.mean():.3f}, {cosines.min():.3f}",
     )
 
 
@@ -51,18 +56,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("models", nargs="*", default=["fast", "quality", "multilingual"])
     arguments = parser.parse_args()
-    os.environ.update(
-        DJANGO_SETTINGS_MODULE="atlas.settings", ATLAS_INFERENCE_THREADS="1", OMP_NUM_THREADS="1"
-    )
-    django.setup()
+    os.environ.update(ATLAS_INFERENCE_THREADS="1", OMP_NUM_THREADS="1")
+    set_up_django()
     from search.evaluation.datasets import read_beir_questions, read_corpus
 
     queries = [question.text for question in read_beir_questions(arguments.folder)[:QUERIES]]
     passages = [f"{each.title} {each.text}" for each in islice(read_corpus(arguments.folder), PASSAGES)]
-    print("| Model | A query | Times faster | A passage | Times faster | Cosine: mean, lowest |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print_head("Model", "A query", "Times faster", "A passage", "Times faster", "Cosine: mean, lowest")
     for name in arguments.models:
-        print(compare(name, queries, passages), flush=True)
+        compare(name, queries, passages)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,10 @@ The questions and the patterns that mark an answer are model-labelled. They were
 """
 
 import argparse
-import os
 import re
 from pathlib import Path
 
-import django
+from benchmarks.starting import set_up_django
 
 PATHS = {
     "postgres": ["postgresql-doc-15/html"],
@@ -61,8 +60,7 @@ def main() -> None:
     parser.add_argument("--no-ingest", action="store_true", help="Use the collections as they are.")
     parser.add_argument("--search-method", default="auto")
     given = parser.parse_args()
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
-    django.setup()
+    set_up_django()
     from django.core.management import call_command
 
     from atlas.runtime.database import prepare_database

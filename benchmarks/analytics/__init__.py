@@ -1,10 +1,5 @@
 """Benchmarks of the dashboard and of tuning. Each works in a database of its own, which it drops."""
 
-import logging
-import os
+from benchmarks.starting import set_up_django
 
-import django
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
-django.setup()
-logging.disable(logging.INFO)
+set_up_django()

@@ -21,6 +21,7 @@ from analytics.models import Event
 from atlas.api.json import dump_json
 from atlas.keys import create_key
 from benchmarks.database import scratch_database
+from benchmarks.tables import print_head, print_row
 
 _COPY = """
 WITH drawn AS MATERIALIZED (
@@ -103,7 +104,7 @@ def time_pages(runs: int) -> None:
     labelled, gaps = Event.objects.filter(is_labelled=True), Event.objects.filter(gap_key__isnull=False)
     print(f"{Event.objects.count():,} events ({size}), {labelled.count():,} labelled, {gaps.count():,} gaps.")
     print(f"Load average {os.getloadavg()[0]:.1f}. Medians of {runs}, in ms.")
-    print("| Page | Elapsed | Processor time |\n| --- | --- | --- |")
+    print_head("Page", "Elapsed", "Processor time")
     for address in PAGES:
         times = []
         for _ in range(runs):
@@ -112,7 +113,7 @@ def time_pages(runs: int) -> None:
             times.append((time.perf_counter() - started, processor_seconds(backend) - used))
             assert response.status_code == 200, (address, response.status_code)
         elapsed, processor = (1000 * statistics.median(column) for column in zip(*times, strict=True))
-        print(f"| `{address}` | {elapsed:.0f} | {processor:.0f} |", flush=True)
+        print_row(f"`{address}`", round(elapsed), round(processor))
 
 
 def processor_seconds(backend: int) -> float:

@@ -22,6 +22,7 @@ from atlas.keys import create_key
 from benchmarks.database import scratch_database
 from benchmarks.decisions.data import Row, load_sources
 from benchmarks.decisions.training import fit, training_samples
+from benchmarks.tables import print_head, print_row
 from decisions.classifier import model
 from decisions.engine import store
 from decisions.engine.judge import judge
@@ -78,7 +79,7 @@ def simulate(name: str, rows: list[Row], labels: int) -> None:
     ]
     cells = [f"{old.value:.1%} → {new.value:.1%}" if old.of else "" for old, new in changes]
     applied = best.name.lower() + (", clear" if best.evidence["is_clear"] else "") if best else "none"
-    print(f"| {name} | {len(labelled)} | {len(tested)} | {applied} | {' | '.join(cells)} |", flush=True)
+    print_row(name, len(labelled), len(tested), applied, *cells)
 
 
 def main() -> None:
@@ -89,11 +90,7 @@ def main() -> None:
     options = parser.parse_args()
     sources = load_sources(options.data)
     samples = training_samples(sources)
-    print(
-        "| Source | Labels | Tested | Applied | Error | False positives | False negatives |\n"
-        + "| --- " * 7
-        + "|"
-    )
+    print_head("Source", "Labels", "Tested", "Applied", "Error", "False positives", "False negatives")
     with scratch_database("tuning"), tempfile.TemporaryDirectory() as folder:
         weights = Path(folder) / "weights.json"
         for name in options.sources or sources:

@@ -14,6 +14,7 @@ from django.db import transaction
 from atlas.callers import new_reply_id
 from atlas.inference.embedding import get_embedder
 from benchmarks.cache.scratch import arguments, read_pairs, scratch_database, share
+from benchmarks.tables import print_head, print_row
 from decisions.cache.binding import bind
 from decisions.cache.store import SearchCache
 from decisions.conversation.turn import Turn
@@ -39,7 +40,7 @@ def is_served(cache: SearchCache, first: str, second: str) -> bool:
     return hit is not None
 
 
-def measure(name: str, pairs: list[dict], *, lower: bool) -> str:
+def measure(name: str, pairs: list[dict], *, lower: bool) -> None:
     cache = SearchCache(bind(None, None, name), CacheSettings(), "all")
     served: Counter[tuple[str, bool]] = Counter()
     for pair in pairs:
@@ -49,7 +50,7 @@ def measure(name: str, pairs: list[dict], *, lower: bool) -> str:
         served.update((rule, pair["same"]) for rule, verdict in zip(RULES, verdicts, strict=True) if verdict)
     totals = Counter(pair["same"] for pair in pairs)
     cells = [" / ".join(share(served[rule, same], totals[same]) for same in (True, False)) for rule in RULES]
-    return f"| {name} | {totals[True]:,} / {totals[False]:,} | {' | '.join(cells)} |"
+    print_row(name, f"{totals[True]:,} / {totals[False]:,}", *cells)
 
 
 def main() -> None:
@@ -59,11 +60,11 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help="Default: all.")
     options = parser.parse_args()
     sets = read_pairs(options.data)
-    print(f"| Set | Pairs: same / different | {' | '.join(RULES)} |")
+    print_head("Set", "Pairs: same / different", *RULES)
     with scratch_database():
         for name in options.sets or sets:
             chosen = [pair for pair in sets[name] if half_of(pair) == options.half]
-            print(measure(name, chosen, lower=options.lower), flush=True)
+            measure(name, chosen, lower=options.lower)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from collections import Counter
 
 from benchmarks.cache.scratch import arguments, scratch_database, share, turn
 from benchmarks.decisions.data import Row, load_sources
+from benchmarks.tables import print_head, print_row
 
 COLUMNS = {
     "turns": "Turns",
@@ -44,23 +45,19 @@ def replay(rows: list[Row], cache_mode: str) -> Counter[str]:
     return counts
 
 
-def print_row(label: str, counts: Counter[str]) -> None:
-    print(f"| {label} | {' | '.join(f'{counts[name]:,}' for name in COLUMNS)} |", flush=True)
-
-
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--turns", type=int, default=400)
     parser.add_argument("--cache-mode", choices=["semantic", "auto"], default="semantic")
     options = parser.parse_args()
-    print(f"| Source | {' | '.join(COLUMNS.values())} |")
+    print_head("Source", *COLUMNS.values())
     total: Counter[str] = Counter()
     with scratch_database():
         for source, rows in load_sources(options.data / "decisions").items():
             counts = replay(rows[: options.turns], options.cache_mode)
-            print_row(source, counts)
+            print_row(source, *(int(counts[name]) for name in COLUMNS))
             total.update(counts)
-    print_row("All", total)
+    print_row("All", *(total[name] for name in COLUMNS))
     by_cache = total["wording"] + total["semantic"]
     print(f"Saved: {share(total['skipped'], total['turns'])} by the decision, ", end="")
     print(f"{share(by_cache, total['turns'])} by the cache.")

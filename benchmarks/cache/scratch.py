@@ -46,5 +46,5 @@ def read_pairs(data: Path) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def share(count: float, total: int) -> str:
-    return f"{100 * count / total:.1f}%" if total else "-"
+def share(count: int, total: int) -> str:
+    return f"{count / total:.1%}" if total else "-"

@@ -20,6 +20,7 @@ from atlas import db
 from atlas.inference.embedding import get_embedder
 from atlas.keys import create_key
 from benchmarks.cache.scratch import COLLECTION, arguments, read_pairs, scratch_database
+from benchmarks.tables import print_head, print_row
 from decisions.cache.binding import bind
 from decisions.cache.store import SearchCache
 from decisions.models import CacheSettings, CacheVector
@@ -56,7 +57,7 @@ class Timings(defaultdict[str, list[float]]):
 
     def show(self) -> None:
         for label, times in self.items():
-            print(f"| {label} | {np.median(times):.2f} ms | {np.percentile(times, 95):.2f} ms |", flush=True)
+            print_row(label, *(f"{ms:.2f} ms" for ms in np.percentile(times, [50, 95])))
 
 
 def time_hits(folder: Path) -> None:
@@ -143,7 +144,7 @@ def main() -> None:
     parser.add_argument("--pairs", default="qqp")
     parser.add_argument("--entries", type=int, default=100_000)
     options = parser.parse_args()
-    print("| Step | p50 | p95 |")
+    print_head("Step", "p50", "p95")
     with scratch_database():
         time_hits(options.data / "retrieval" / options.corpus)
         time_lookups(read_pairs(options.data)[options.pairs], options.entries)

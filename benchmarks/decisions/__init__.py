@@ -1,8 +1,5 @@
 """Fits and measures the decision to search, on labelled turns. See docs/decision-quality.md."""
 
-import os
+from benchmarks.starting import set_up_django
 
-import django
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
-django.setup()
+set_up_django()

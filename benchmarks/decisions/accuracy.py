@@ -9,8 +9,9 @@ from statistics import mean
 
 from benchmarks.decisions.data import Row, sources_from_arguments
 from benchmarks.decisions.training import FITTING_SOURCES, RULES_ONLY, fit, training_samples, with_answers
+from benchmarks.tables import percent, print_head, print_row
 from decisions.engine.defaults import DEFAULT_MODES
-from decisions.engine.judge import Judgement, judge
+from decisions.engine.judge import judge
 from decisions.engine.observation import observe
 from decisions.engine.patterns import Kind, Rule, RuleSet
 
@@ -34,25 +35,13 @@ def share_skipped(rows: list[Row], searched: list[bool], *, needed: bool) -> flo
     return mean(skips) if len(skips) >= FEWEST_ROWS else None
 
 
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
-
-
-def is_unsure(judgement: Judgement) -> bool:
-    return not judgement.is_settled and judgement.verdict.confidence < RULES_ONLY.mode.ai_threshold
-
-
 def main() -> None:
     sources = sources_from_arguments(__doc__)
     samples = training_samples(sources)
     fitted_on_all = fit(samples)
     searched: dict[str, dict[str, list[bool]]] = defaultdict(dict)
     shares, errors = [], []
-    print(
-        "| Source | Rows | Missed | Skipped | Settled by rules | By the classifier | Unsure |\n"
-        + "| --- " * 7
-        + "|"
-    )
+    print_head("Source", "Rows", "Missed", "Skipped", "Settled by rules", "By the classifier", "Unsure")
     for name, rows in sources.items():
         classifier = fit(s for s in samples if s.source != name) if name in FITTING_SOURCES else fitted_on_all
         balanced = replace(RULES_ONLY, classifier=classifier)
@@ -74,24 +63,27 @@ def main() -> None:
             }
             for label, verdict in verdicts.items():
                 searched[label].setdefault(name, []).append(verdict)
-        by_rules, unsure = mean(j.is_settled for j in judgements), mean(map(is_unsure, judgements))
+        by_rules = mean(j.is_settled for j in judgements)
+        unsure = mean(j.is_unsure(balanced.mode) for j in judgements)
         shares.append((by_rules, 1 - by_rules - unsure, unsure))
         pairs = zip(judgements, rows, strict=True)
-        errors += [is_unsure(j) for j, row in pairs if j.verdict.should_search != row.should_search]
+        errors += [
+            j.is_unsure(balanced.mode) for j, row in pairs if j.verdict.should_search != row.should_search
+        ]
         rates = [share_skipped(rows, searched["Local, balanced"][name], needed=n) for n in (True, False)]
-        print(f"| {name} | {len(rows):,} | {' | '.join(map(percent, [*rates, *shares[-1]]))} |", flush=True)
-    print(f"| Mean | | | | {' | '.join(percent(mean(column)) for column in zip(*shares, strict=True))} |")
+        print_row(name, len(rows), *map(percent, [*rates, *shares[-1]]))
+    print_row("Mean", "", "", "", *(percent(mean(column)) for column in zip(*shares, strict=True)))
     print(
         f"\nUnsure turns, which an LLM would be asked about, hold {percent(mean(errors or [0]))} of the errors.\n"
     )
-    print("| Approach | Needed searches missed | Needless searches skipped |\n" + "| --- " * 3 + "|")
+    print_head("Approach", "Needed searches missed", "Needless searches skipped")
     for label, by_source in searched.items():
         means = []
         for needed in (True, False):
             rates = [share_skipped(sources[name], found, needed=needed) for name, found in by_source.items()]
             known = [rate for rate in rates if rate is not None]
             means.append(percent(mean(known) if known else None))
-        print(f"| {label} | {' | '.join(means)} |")
+        print_row(label, *means)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import zlib
 
 from atlas.inference.language import get_nlp
 from benchmarks.decisions.data import Row, sources_from_arguments
+from benchmarks.tables import print_head, print_row
 from decisions.conversation.words import stem
 from decisions.engine.observation import observe
 
@@ -36,8 +37,9 @@ def is_held_back(row: Row) -> bool:
 
 def main() -> None:
     sources = sources_from_arguments(__doc__)
-    print("| F1 (precision, recall) | Turns | Atlas | First user turn appended | Previous one appended |")
-    print("| --- " * 5 + "|")
+    print_head(
+        "F1 (precision, recall)", "Turns", "Atlas", "First user turn appended", "Previous one appended"
+    )
     for name, source in sources.items():
         rows = [row for row in source if row.rewrite and row.history]
         queries = {id(row): observe(row.turn).query for row in rows}
@@ -45,7 +47,7 @@ def main() -> None:
             if part:
                 baselines = (f1(part, [row.history[index]["user"] for row in part]) for index in (0, -1))
                 ours = f1(part, [queries[id(row)] for row in part])
-                print(f"| {label} | {len(part):,} | {ours} | {' | '.join(baselines)} |", flush=True)
+                print_row(label, len(part), ours, *baselines)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import numpy as np
 from atlas.inference.embedding import get_embedder
 from benchmarks.decisions.data import sources_from_arguments
 from benchmarks.decisions.training import RULES_ONLY
+from benchmarks.tables import print_head, print_row
 from decisions.classifier.model import shipped_classifier
 from decisions.conversation.turn import read_turn
 from decisions.engine.judge import judge
@@ -72,11 +73,11 @@ def main() -> None:
             for size in (10, 200):
                 padded = partial(decide, row.prompt, long[-size:])
                 times[f"Local decision, {size}-turn history, new"][index] = milliseconds(padded)
-    print("| Milliseconds | p50 | p95 | p50 of turns with a history |\n" + "| --- " * 4 + "|")
+    print_head("Milliseconds", "p50", "p95", "p50 of turns with a history")
     for label, by_row in times.items():
         later = [value for index, value in by_row.items() if rows[index].history]
         figures = [*np.percentile(list(by_row.values()), [50, 95]), np.median(later)]
-        print(f"| {label} | {' | '.join(f'{figure:.2f}' for figure in figures)} |")
+        print_row(label, *(f"{figure:.2f}" for figure in figures))
 
 
 if __name__ == "__main__":

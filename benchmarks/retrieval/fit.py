@@ -14,14 +14,8 @@ from sklearn.metrics import roc_auc_score
 from atlas.inference.embedding import get_embedder
 from benchmarks.retrieval.fitting import fit_confidence, fit_scale, fit_similarity, signals_of
 from benchmarks.retrieval.observations import QUESTIONS_PER_SET, Observation, observe_set
-from benchmarks.retrieval.sets import (
-    ENGLISH_SETS,
-    Benchmark,
-    off_topic_questions,
-    open_set,
-    print_row,
-    sample,
-)
+from benchmarks.retrieval.sets import ENGLISH_SETS, Benchmark, off_topic_questions, open_set, sample
+from benchmarks.tables import print_head, print_row
 from search.evaluation.datasets import Question
 from search.options import read_request
 from search.pipeline.service import find
@@ -62,7 +56,7 @@ def auroc(
 def main(data: Path, write: bool) -> None:
     benches = {name: open_set(data, name) for name in ENGLISH_SETS}
     observed = {name: observe_set(data, bench) for name, bench in benches.items()}
-    print("| left out | answerable: strict | any | off-topic: strict | none | AUROC | on topic only |")
+    print_head("left out", "answerable: strict", "any", "off-topic: strict", "none", "AUROC", "on topic only")
     for name, bench in benches.items():
         training = [seen for other in observed if other != name for seen in observed[other]]
         calibration = fit_similarity(training)

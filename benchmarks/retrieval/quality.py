@@ -15,8 +15,9 @@ from statistics import fmean
 from string import ascii_lowercase
 from typing import Any
 
-from benchmarks.retrieval.sets import MULTI_HOP_SETS, NDCG_SETS, Benchmark, open_set, print_row, sample
+from benchmarks.retrieval.sets import MULTI_HOP_SETS, NDCG_SETS, Benchmark, open_set, sample
 from benchmarks.steps import RANKING_ONLY, STEPS
+from benchmarks.tables import print_row
 from search.evaluation.datasets import Question
 from search.evaluation.measures import Measures, evaluate
 from search.ranking.fitted import fitted

@@ -10,7 +10,8 @@ import numpy as np
 
 from atlas import db
 from atlas.inference.embedding import get_embedder
-from benchmarks.retrieval.sets import open_set, print_row
+from benchmarks.retrieval.sets import open_set
+from benchmarks.tables import print_head, print_row
 from search.dense import store
 from search.dense.hnsw import index_name, maintain_indexes
 
@@ -27,7 +28,7 @@ def main(data: str, name: str = "scifact") -> None:
     vectors, is_embedded = store.read_vectors(state, np.arange(state.next_ordinal))
     queries = get_embedder().embed_queries([question.text for question in bench.questions])
     count_scans = "SELECT pg_stat_get_xact_numscans(%s::text::regclass)", [index_name(state)]
-    print("| filter admits | recall@10 | index scans a query |")
+    print_head("filter admits", "recall@10", "index scans a query")
     for share in (1, 0.5, 0.1, 0.02):
         allowed, recalls = is_embedded & (np.random.default_rng(0).random(len(vectors)) < share), []
         with db.snapshot():

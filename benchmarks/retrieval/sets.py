@@ -44,7 +44,3 @@ def off_topic_questions(data: Path, name: str, count: int) -> list[Question]:
         one for other in others for one in sample(read_beir_questions(data / other), count // len(others))
     ]
     return [Question(one.id, one.text, {}) for one in drawn]
-
-
-def print_row(label: str, *cells: float | str) -> None:
-    print(f"| {label} |", " | ".join(c if isinstance(c, str) else f"{c:.3f}" for c in cells), "|", flush=True)
