@@ -1,6 +1,6 @@
 """Measure missed and skipped searches, with each source left out of the fitting in turn.
 
-python -m benchmarks.decisions.accuracy DATA_FOLDER
+python -m benchmarks.decisions.accuracy DATA/decisions
 """
 
 from collections import defaultdict

@@ -1,6 +1,6 @@
 """Fit the shipped classifier, and write decisions/classifier/weights.json.
 
-python -m benchmarks.decisions.fit DATA_FOLDER
+python -m benchmarks.decisions.fit DATA/decisions
 """
 
 import json

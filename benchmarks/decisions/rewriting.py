@@ -1,6 +1,6 @@
 """Measure follow-up rewriting: F1 of the history terms added, against those that a person added.
 
-python -m benchmarks.decisions.rewriting DATA_FOLDER
+python -m benchmarks.decisions.rewriting DATA/decisions
 """
 
 import re

@@ -1,6 +1,6 @@
 """Time the rules and the whole local decision, beside embedding the prompt, on one thread.
 
-python -m benchmarks.decisions.speed DATA_FOLDER
+python -m benchmarks.decisions.speed DATA/decisions
 """
 
 import random

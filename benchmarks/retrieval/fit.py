@@ -1,6 +1,6 @@
 """Fit similarity and confidence, and report on each set with that set left out of the fit.
 
-python -m benchmarks.retrieval.fit DATA [--write]
+python -m benchmarks.retrieval.fit DATA/retrieval [--write]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Measure what each step adds, with thresholds off and no LLM.
 
-python -m benchmarks.retrieval.quality DATA [steps left-out graph languages typos rerank]
+python -m benchmarks.retrieval.quality DATA/retrieval [steps left-out graph languages typos rerank]
 """
 
 import itertools

@@ -1,6 +1,6 @@
 """Measure the HNSW index against an exact scan, on a set with enough chunks to have one.
 
-python -m benchmarks.retrieval.recall DATA [SET]
+python -m benchmarks.retrieval.recall DATA/retrieval [SET]
 """
 
 import sys
