@@ -1,9 +1,5 @@
 """Compares Atlas's speed with its peers' in one run. See docs/performance.md."""
 
-import os
+from benchmarks.starting import set_up_django
 
-import django
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
-os.environ.setdefault("ATLAS_LOG_LEVEL", "WARNING")
-django.setup()
+set_up_django()

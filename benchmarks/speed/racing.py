@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.speed.corpus import Query
+from benchmarks.tables import print_head, print_row
 
 TOP = 10
 WARM_UP = 20
@@ -61,5 +62,7 @@ def print_race(title: str, results: Mapping[str, Result], *, with_quality: bool 
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    head, *body = rows
-    print(*(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body]), "", sep="\n", flush=True)
+    print_head(*rows[0])
+    for row in rows[1:]:
+        print_row(*row)
+    print(flush=True)
