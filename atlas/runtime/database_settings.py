@@ -55,8 +55,6 @@ def _with_defaults(database: dict[str, Any]) -> dict[str, Any]:
     return {
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
-        # These cursors outlive a transaction, which PgBouncer's transaction mode does not allow.
-        "DISABLE_SERVER_SIDE_CURSORS": True,
         **database,
         "OPTIONS": {
             "connect_timeout": 3,

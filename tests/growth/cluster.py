@@ -23,7 +23,9 @@ class Cluster:
         self.primary, self.replica = url_of(primary), url_of(self._replica_port)
         servers.copy_as_standby("replica", primary)
         self.start_replica()
-        valkey = f"127.0.0.1:{servers.valkey()}/0"
+        self._valkey_port = free_port()
+        self._valkey_process = servers.valkey(self._valkey_port)
+        valkey = f"127.0.0.1:{self._valkey_port}/0"
         self.broker = f"redis://{valkey}"
         environment = {
             "DATABASE_URL": url_of(servers.pgbouncer(primary)),
@@ -74,6 +76,16 @@ class Cluster:
             UPDATE django_celery_beat_periodictasks SET last_update = now()
             """,
         )
+
+    @contextmanager
+    def without_valkey(self):
+        """It comes back empty."""
+        self._valkey_process.kill()
+        self._valkey_process.wait()
+        try:
+            yield
+        finally:
+            self._valkey_process = self._servers.valkey(self._valkey_port)
 
     def start_replica(self):
         self._replica_process = self._servers.postgres("replica", self._replica_port, "--log_statement=all")

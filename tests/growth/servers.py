@@ -97,11 +97,12 @@ class Servers(ExitStack):
         assert program, "This test needs PgBouncer: install your system's `pgbouncer` package."
         port = free_port()
         (self.folder / "pgbouncer.ini").write_text(PGBOUNCER.format(primary=primary, port=port))
-        return self._listening(port, self._start(signal.SIGKILL, program, "pgbouncer.ini"))
+        self._listening(port, self._start(signal.SIGKILL, program, "pgbouncer.ini"))
+        return port
 
-    def valkey(self):
+    def valkey(self, port):
         programs = ensure_packages(self._layout.programs.with_name("valkey"), ["valkey-server"], "Valkey")
-        options = ["--port", port := free_port(), "--bind", "127.0.0.1", "--save", ""]
+        options = ["--port", port, "--bind", "127.0.0.1", "--save", ""]
         return self._listening(port, self._start(signal.SIGKILL, programs / "valkey-server", *options))
 
     def log(self, name="others"):
@@ -110,7 +111,7 @@ class Servers(ExitStack):
     def _listening(self, port, process):
         eventually(lambda: is_listening(port) or process.poll() is not None)
         assert process.poll() is None, self.log()
-        return port
+        return process
 
     def _run(self, program, *arguments):
         process = self._start(signal.SIGKILL, self.programs / program, *arguments)

@@ -15,9 +15,6 @@ from tests.growth.cluster import HNSW_MIN_CHUNKS, Cluster
 from tests.growth.servers import Servers, run_sql
 from tests.runtime.fixtures import PATIENCE_SECONDS, eventually
 
-# Tests with and without a database run apart, which would start the cluster twice.
-pytestmark = pytest.mark.django_db
-
 MACHINES = ["pump", "boiler", "conveyor", "compressor", "turbine", "forklift", "crane", "mixer"]
 FAULTS = [
     "leaks oil when its seal is worn, so replace the seal",
@@ -216,3 +213,12 @@ def test_the_chunks_of_a_killed_worker_are_finished_by_the_other(cluster):
     everything = {"query": "pump", "search_method": "dense_only", "k": 50, "min_similarity_score": 0}
     found = post(cluster.clients[0], "collections/orphans/search", **everything)
     assert sorted(texts(found)) == sorted(manual["text"] for manual in MANUALS[:8])
+
+
+def test_a_write_while_valkey_is_down_stands_and_is_indexed_once_it_is_back(cluster):
+    with cluster.without_valkey():
+        create(cluster, "outage", MANUALS[:1], wait=False)
+        found = post(cluster.clients[0], "collections/outage/search", query="seal", search_method="bm25_only")
+        assert texts(found) == [MANUALS[0]["text"]]
+    cluster.sweep_every_second()
+    eventually(lambda: counts(cluster, "outage") == {"documents": 1, "chunks": 1, "pending": 0, "failed": 0})
