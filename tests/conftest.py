@@ -8,6 +8,15 @@ from search.ingest.documents import NewDocument, upsert_documents
 
 pytest_plugins = ["tests.runtime.fixtures", "tests.llm.standin", "tests.web.standin", "tests.turn.fixtures"]
 
+# These start whole servers. Left for the end, one of them would keep a parallel run waiting on it alone.
+SLOW_FOLDERS = ("faults", "growth", "runtime", "releases")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Keep each file's tests together: pytest-django's order would set up a module's fixtures twice."""
+    items.sort(key=lambda item: (item.path.parent.name not in SLOW_FOLDERS, item.path))
+
 
 class Api(APIClient):
     """A client for the routes under /api/v1 that sends JSON with a key."""

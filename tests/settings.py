@@ -5,7 +5,9 @@ import os
 from atlas.home import data_folder
 
 os.environ.setdefault("ATLAS_MODELS_DIR", str(data_folder() / "models"))
-os.environ["ATLAS_HOME"] = str(data_folder() / "tests")
+# Parallel test processes inherit this folder, and each has its own database in its Postgres.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["ATLAS_HOME"] = str(data_folder() / "tests")
 # A developer's own broker would hand the tests' jobs to their real worker.
 os.environ.pop("ATLAS_BROKER_URL", None)
 os.environ.pop("ATLAS_REPLICA_URLS", None)

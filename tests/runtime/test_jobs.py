@@ -22,10 +22,12 @@ def queue_length():
 
 def test_beat_and_the_worker_run_a_schedule_as_the_admin_set_it(beat):
     create_missing_schedules()
-    job = PeriodicTask.objects.get(task="atlas.tasks.heartbeat")
-    job.interval = IntervalSchedule.objects.create(every=1, period="seconds")
-    job.save()
-    eventually(lambda: Marker.is_set(Marker.SCHEDULE), 25)
+    PeriodicTask.objects.get(task="atlas.tasks.heartbeat").delete()
+    nightly = PeriodicTask.objects.get(name="Remove expired sign-ins")
+    nightly.task, nightly.crontab = "atlas.tasks.heartbeat", None
+    nightly.interval = IntervalSchedule.objects.create(every=1, period="seconds")
+    nightly.save()
+    eventually(lambda: Marker.is_set(Marker.SCHEDULE))
 
 
 def test_the_worker_drains_a_backlog_and_carries_on_after_its_connections_are_cut(worker):
@@ -51,9 +53,8 @@ def test_a_job_stays_in_the_queue_until_it_is_done(transactional_db):
         blocker.execute("SELECT 1 FROM atlas_marker FOR UPDATE")
         heartbeat.delay()
         with running(worker_service()):
-            eventually(
-                lambda: fetch("SELECT 1 FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'")
-            )
+            waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = %s"
+            eventually(lambda: fetch(waiting, ["transactionid"]))
     assert fetch("SELECT read_ct, vt > now() FROM pgmq.q_celery") == [(1, True)]
 
 
