@@ -65,14 +65,14 @@ def unknown_field_warnings(
     visible = compile_filters(key_filters)
     documents = f"search_document WHERE collection_id = %s AND ({visible.sql})"
     tests: list[str] = []
-    params: list[object] = []
+    params: list[object] = [collection_id, *visible.params]
     for field in fields:
         value = field_value(field)
-        tests.append(
-            f"EXISTS (SELECT FROM {documents} AND metadata ?| %s::text[] AND {value.sql} IS NOT NULL)"
-        )
-        params += [collection_id, *visible.params, [field, field.split(".")[0]], *value.params]
-    [(present,)] = db.fetch(f"SELECT ARRAY[{', '.join(tests)}]", params)
+        tests.append(f"EXISTS (SELECT FROM visible WHERE metadata ?| %s::text[] AND {value.sql} IS NOT NULL)")
+        params += [[field, field.split(".")[0]], *value.params]
+    # Named once, since a copy of the key's filters for each field could pass Postgres's limit on parameters.
+    named = f"WITH visible AS NOT MATERIALIZED (SELECT metadata FROM {documents})"
+    [(present,)] = db.fetch(f"{named} SELECT ARRAY[{', '.join(tests)}]", params)
     missing = [field for field, is_present in zip(fields, present, strict=True) if not is_present]
     if not missing:
         return ()

@@ -106,3 +106,10 @@ def test_conditions_are_counted_at_any_depth():
     assert check_filters(thousand) == thousand
     with pytest.raises(InvalidInput, match="1,000 conditions"):
         check_filters({**thousand, "b": 1})
+
+
+def test_the_widest_filter_works_under_a_key_with_many_conditions(ask, make_api):
+    client = make_api(filters={"$or": [{"year": year} for year in range(1980, 2020)]})
+    filters = {"$or": [{"site": "north"}, *({f"field{number}": 1} for number in range(999))]}
+
+    assert [hit["document_id"] for hit in ask("pump", client=client, filters=filters)["results"]] == ["a"]
