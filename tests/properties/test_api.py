@@ -48,7 +48,12 @@ def known(make_collection, api, monkeypatch):
 
 @pytest.fixture(scope="module")
 def schema():
-    loaded = schemathesis.openapi.from_dict(copy.deepcopy(SCHEMA))
+    described = copy.deepcopy(SCHEMA)
+    # Otherwise many invalid cases would only drop the key, which the access matrix covers.
+    for methods in described["paths"].values():
+        for operation in methods.values():
+            del operation["security"]
+    loaded = schemathesis.openapi.from_dict(described)
     loaded.app = get_wsgi_application()
     return loaded
 
