@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from django.db import transaction
 
 from atlas import db
 from search.collections import create_collection
@@ -45,9 +46,7 @@ def open_tenfold(real: Collection, passages: list[NewDocument]) -> Collection:
     """
     collection = _collection(f"{real.name}-tenfold")
     total = len(passages) * COPIES
-    if (
-        done := collection.state.document_count
-    ) < total or collection.state.vector_count < collection.state.chunk_count:
+    if (done := collection.state.document_count) < total:
         chunks = read_indexed(real)
         first_ordinals = {name: at for at, name in reversed(list(enumerate(chunks.document_ids)))}
         with progress_bar("Copying", total - done, " passages") as bar:
@@ -56,7 +55,7 @@ def open_tenfold(real: Collection, passages: list[NewDocument]) -> Collection:
                     divmod(number, len(passages)) for number in range(start, min(start + BATCH, total))
                 )
                 copies = [replace(passages[at], id=f"{passages[at].id}/{copy}") for copy, at in numbers]
-                with locked_index(collection.pk):
+                with transaction.atomic():
                     upsert_documents(collection, copies)
                     _invent_vectors(collection, chunks.vectors, first_ordinals, seed=start)
                 bar.update(len(copies))
