@@ -10,7 +10,6 @@ import argparse
 import gc
 import itertools
 import json
-import os
 import random
 import sys
 import time
@@ -19,12 +18,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import django
+from benchmarks.starting import set_up_django
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
-os.environ.setdefault("ATLAS_LOG_LEVEL", "WARNING")
-os.environ.update({f"ATLAS_LLM_{name}": "" for name in ("PROVIDER", "MODEL", "API_KEY", "BASE_URL")})
-django.setup()
+set_up_django()
 
 from django.db import transaction  # noqa: E402
 from django.test import Client  # noqa: E402
