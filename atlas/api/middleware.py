@@ -5,7 +5,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from gunicorn.http.errors import ParseException
 
-from atlas.api.errors import broken_body, error_response
+from atlas.api.errors import as_atlas_error, broken_body, error_response
 from atlas.errors import InvalidInput, TooLarge
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -22,8 +22,9 @@ def guard_requests(get_response: Handler) -> Handler:
         if request.META.get("wsgi.input_terminated") and "HTTP_TRANSFER_ENCODING" in request.META:
             try:
                 _spool_chunked_body(request, limit)
-            except (OSError, ParseException):
-                return error_response(broken_body())
+            except (OSError, ParseException) as error:
+                # The fault may be this server's own full disk.
+                return error_response(as_atlas_error(error) or broken_body())
         length = request.META.get("CONTENT_LENGTH") or "0"
         if length.isdecimal() and int(length) > limit:
             cause = f"The body may hold {limit:,} bytes (ATLAS_MAX_BODY_BYTES). Send it in smaller parts."

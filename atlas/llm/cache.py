@@ -11,6 +11,7 @@ from atlas.callers import INTERNAL, Caller
 from atlas.llm.client import LLM
 from atlas.llm.messages import LLMRequest
 from atlas.llm.models import CachedReply
+from atlas.runtime.disk import dropped_if_full
 
 
 def reply_key(kind: str, llm: LLM, request: LLMRequest, caller: Caller = INTERNAL) -> str:
@@ -41,9 +42,10 @@ def store_reply(key: str, value: Any, *, kind: str, lifetime: timedelta, user: s
     entry = CachedReply(
         key=key, kind=kind, value=value, user=user or "", expires_at=timezone.now() + lifetime
     )
-    CachedReply.objects.bulk_create(
-        [entry],
-        update_conflicts=True,
-        unique_fields=["key"],
-        update_fields=["value", "user", "created_at", "expires_at"],
-    )
+    with dropped_if_full("LLM"):
+        CachedReply.objects.bulk_create(
+            [entry],
+            update_conflicts=True,
+            unique_fields=["key"],
+            update_fields=["value", "user", "created_at", "expires_at"],
+        )

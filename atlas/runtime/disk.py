@@ -1,11 +1,18 @@
 """Keeps Atlas from filling the embedded database's disk. Postgres stops altogether if its log cannot grow."""
 
+import logging
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.conf import settings
+from django.db import OperationalError
+from psycopg.errors import DiskFull
 
 from atlas.errors import Unavailable
 from atlas.runtime.postgres.layout import Layout
+
+logger = logging.getLogger(__name__)
 
 MEGABYTE = 1024**2
 
@@ -29,3 +36,14 @@ def shortage() -> str | None:
 def require_room() -> None:
     if cause := shortage():
         raise Unavailable(f"{cause} Nothing was written.")
+
+
+@contextmanager
+def dropped_if_full(cache: str) -> Iterator[None]:
+    """A full disk costs a cache its entry, but not the caller their results."""
+    try:
+        yield
+    except OperationalError as error:
+        if not isinstance(error.__cause__, DiskFull):
+            raise
+        logger.error("The %s cache was not written, because the database's disk is full.", cache)
