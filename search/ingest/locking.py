@@ -11,7 +11,10 @@ from search.models import IndexState
 
 @contextmanager
 def locked_index(collection_id: int, *, changes_results: bool = True) -> Iterator[IndexState]:
-    """Open a transaction as the collection's only writer, and save the counters at its end."""
+    """Open a transaction as the collection's only writer, and save the counters at its end.
+
+    Do not nest it: the outer block would save its own counters over the inner one's.
+    """
     require_room()
     with transaction.atomic():
         # The collection is read after the wait, so that it shows what the writer before committed.
