@@ -1,7 +1,6 @@
 """Looks searches up and stores them, on behalf of one request."""
 
 import json
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +9,11 @@ from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
-from django.db import OperationalError
-from psycopg.errors import DiskFull
-
 from atlas import db
 from atlas.api.json import dump_json
 from atlas.inference.embedding import get_embedder
+from atlas.runtime.disk import dropped_if_full
+from atlas.waiting import waiting_place
 from decisions.cache.binding import Binding
 from decisions.cache.policy import lifetime
 from decisions.cache.verifier import can_be_verified, find_difference
@@ -23,7 +21,6 @@ from decisions.models import CacheSettings
 from search.ranking.summary import summarise
 from search.replies import SearchReply
 
-logger = logging.getLogger(__name__)
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
 EXACTLY_COMPARED = 300
 MAX_CANDIDATES = 5
@@ -117,8 +114,9 @@ class SearchCache:
                 _write(SQL["release"], claim)
             return
         deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and db.fetch(SQL["is_claimed"], claim):
-            time.sleep(POLL_SECONDS)
+        with waiting_place() as may_wait:
+            while may_wait and time.monotonic() < deadline and db.fetch(SQL["is_claimed"], claim):
+                time.sleep(POLL_SECONDS)
         yield
 
     def nearest_questions(self, vector: str) -> list[tuple[UUID, str, float]]:
@@ -168,11 +166,6 @@ def _vector_of(question: str) -> str:
 
 
 def _write(sql: str, params: db.Params) -> int:
-    """A full disk costs the cache its entry, but not the caller their results."""
-    try:
+    with dropped_if_full("search"):
         return db.execute(sql, params)
-    except OperationalError as error:
-        if not isinstance(error.__cause__, DiskFull):
-            raise
-        logger.error("The search cache was not written, because the database's disk is full.")
-        return 0
+    return 0

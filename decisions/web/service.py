@@ -8,7 +8,7 @@ from django.conf import settings
 
 from atlas.llm import run_parallel
 from atlas.replies import Notice, Stopwatch
-from atlas.waiting import waiting_places
+from atlas.waiting import waiting_place
 from decisions.web.pages import Page, merge_pages
 from decisions.web.providers import Answer, Provider, configured_providers
 from decisions.web.query import fit_query
@@ -56,13 +56,10 @@ def ask_providers(query: str) -> tuple[list[Page], list[Notice]]:
         return [], [_NOT_CONFIGURED]
     timeout = settings.ATLAS_WEB_SEARCH_TIMEOUT
     calls = {provider.name: partial(_ask, provider, query, timeout) for provider in providers}
-    places = waiting_places()
-    if not places.acquire(blocking=False):
-        return [], [_BUSY]
-    try:
+    with waiting_place() as may_wait:
+        if not may_wait:
+            return [], [_BUSY]
         answers = run_parallel(calls, timeout)
-    finally:
-        places.release()
     found, warnings = {}, []
     for name, answer in answers.items():
         if isinstance(answer, Answer):

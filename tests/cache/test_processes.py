@@ -1,16 +1,18 @@
 """The cache across threads, processes and restarts."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from datetime import timedelta
+from itertools import islice
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
 from decisions.models import CacheClaim, CacheEntry
+from decisions.turn import flow
 from tests.conftest import Api
-from tests.runtime.fixtures import database_url
+from tests.runtime.fixtures import PATIENCE_SECONDS, database_url
 from tests.runtime.installation import Installation
 from tests.turn.fixtures import codes
 
@@ -73,3 +75,27 @@ def test_a_dead_process_s_claim_runs_out(api, searxng):
     CacheClaim.objects.create(key=key, expires_at=timezone.now() + timedelta(seconds=0.3))
 
     assert api.post("retrieve", WEB).json()["outcome"] == "found"
+
+
+def test_those_that_wait_for_a_slow_search_leave_threads_for_others(api, searxng, settings, monkeypatch):
+    settings.ATLAS_WEB_THREADS = 4
+    monkeypatch.setattr(flow, "CLAIM_SECONDS", 3600)
+    api.post("retrieve", WEB)
+    key = CacheEntry.objects.get().key
+    api.post("cache/purge")
+    claim = CacheClaim.objects.create(key=key, expires_at=timezone.now() + timedelta(hours=1))
+
+    def ask():
+        with closing(connection):
+            return Api(api.secret).post("retrieve", WEB).json()
+
+    with ThreadPoolExecutor(4) as pool:
+        asked = [pool.submit(ask) for _ in range(4)]
+        try:
+            [turned_away] = islice(as_completed(asked, PATIENCE_SECONDS), 1)
+            assert codes(turned_away.result()) == ["web_provider_failed"]
+            assert sum(one.done() for one in asked) == 1
+        finally:
+            claim.delete()
+
+    assert "found" in {one.result()["outcome"] for one in asked}
