@@ -6,7 +6,7 @@ import numpy as np
 from django.db import transaction
 
 from atlas import db
-from search.collections import create_collection
+from search.collections import create_collection, describe_collection
 from search.dense.hnsw import maintain_indexes
 from search.dense.store import Vectors, read_vectors, write_vectors
 from search.evaluation.corpus import load_corpus
@@ -30,10 +30,7 @@ class Chunks:
 
 def open_real(passages: list[NewDocument]) -> Collection:
     collection = _collection(f"passages-{len(passages)}")
-    if (
-        collection.state.document_count < len(passages)
-        or collection.state.vector_count < collection.state.chunk_count
-    ):
+    if collection.state.document_count < len(passages) or describe_collection(collection)["pending"]:
         collection = load_corpus(collection, passages, prune=False)
     return _settled(collection)
 

@@ -44,7 +44,9 @@ def read_delimited(
     delimiter = delimiter or _find_delimiter(text[:_SAMPLE_CHARS], {column_key(name) for name in expected})
     if _is_too_large(text, delimiter):
         raise table_too_large()
-    return table_from_grid(_parse(text, delimiter), warnings, expected=expected, delimiter=delimiter)
+    return table_from_grid(
+        _parse(text, delimiter, warnings), warnings, expected=expected, delimiter=delimiter
+    )
 
 
 def without_fence(text: str) -> str:
@@ -61,11 +63,16 @@ def _is_too_large(text: str, delimiter: str) -> bool:
     return lines > MAX_ROWS and ('"' not in text or any(islice(_rows(text, delimiter), MAX_ROWS, None)))
 
 
-def _parse(text: str, delimiter: str) -> list[GridRow]:
+def _parse(text: str, delimiter: str, warnings: list[Notice]) -> list[GridRow]:
     with suppress(UnreadableFile):
         rows = list(_rows(text, delimiter, strict=True))
         if delimiter != "\t" or not _joins_whole_rows(text, rows):
             return rows
+        message = (
+            "Quotation marks here could join several lines into one cell, or be plain text. Each line has all its "
+            "tabs, so each was read as a row. If that is wrong, save the file as CSV."
+        )
+        warnings.append(Notice(code="quotes_as_text", message=message))
     if delimiter == "\t":
         # Databases write TSV with no quoting, so a quotation mark there is only text.
         return list(_rows(text, delimiter, quoted=False))

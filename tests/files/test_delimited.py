@@ -122,3 +122,8 @@ def test_too_little_text_to_tell_the_encoding_asks_for_it():
 
 def test_windows_bytes_pasted_into_utf8_are_mended():
     assert decode_text("Crème brûlée ".encode() + "– café".encode("cp1252"), []) == "Crème brûlée – café"
+
+
+def test_tsv_that_can_be_read_in_two_ways_says_so():
+    assert [one["code"] for one in read_delimited(b'id\ttext\n1\t"a\n2\tb"\n').warnings] == ["quotes_as_text"]
+    assert read_delimited(b'id\ttext\n1\t"a\nb"\n').warnings == []

@@ -204,7 +204,7 @@ def test_a_damaged_pdf(data):
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_a_table_that_was_written_properly_reads_back(texts, delimiter, encoding):
-    # A TSV cell with both of these can look just like two rows with stray quotation marks, and is read so.
+    # A TSV cell with both of these can look just like two rows with stray quotation marks, and gets a warning.
     assume(delimiter != "\t" or not any("\t" in text and "\n" in text for text in texts))
     rows = [(f"row-{number}", text) for number, text in enumerate(texts)]
     data = as_csv([("id", "text"), *rows], delimiter).encode(encoding)

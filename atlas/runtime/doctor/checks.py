@@ -110,7 +110,7 @@ def check_jobs() -> Iterator[Finding]:
 def check_schedules() -> Iterator[Finding]:
     if names := idle_schedules():
         message = f"These jobs were turned off or deleted: {'; '.join(names)}."
-        yield Finding("schedule", "warning", message, "The admin's periodic tasks can bring them back.")
+        yield Finding("schedule", "warning", message, "Bring them back in the admin, under Jobs > Schedules.")
 
 
 def check_replicas() -> Iterator[Finding]:
