@@ -49,6 +49,11 @@ class Run:
         database = make_conninfo(**libpq_parameters())
         return self.stack.enter_context(serving(DATABASE_URL=database, ATLAS_DEMO="false"))
 
+    def stop_server(self) -> None:
+        """Its worker would join in any indexing that is done here."""
+        self.stack.close()
+        vars(self).pop("server", None)
+
     def compare(
         self, title: str, searchers: dict[str, Any], *, words: int = 10, count: int = 300, **options: bool
     ) -> None:
@@ -94,10 +99,9 @@ class Run:
         self.compare("A whole search", searchers)
 
     def steps(self) -> None:
-        client, steps = (
-            Client(self.server),
-            {"hybrid": {}} | STEPS | {"default with rerank": {"rerank": True}},
-        )
+        client = Client(self.server)
+        # The first step is the one that the others are compared with.
+        steps = {"hybrid": STEPS["hybrid"], **STEPS, "default with rerank": {"rerank": True}}
         searchers = {
             name: client.searcher(self.collection.name, padding=number, min_similarity_score=0, **options)
             for number, (name, options) in enumerate(steps.items())
@@ -112,9 +116,7 @@ class Run:
         traffic.beside_ingest(self.server, self.collection, self.queries, self.passages)
 
     def ingest(self) -> None:
-        # A worker would take a share of the indexing.
-        self.stack.close()
-        vars(self).pop("server", None)
+        self.stop_server()
         rates = ingest.measure(self.passages)
         rows = [
             [
@@ -130,6 +132,7 @@ class Run:
         )
 
     def tenfold(self) -> None:
+        self.stop_server()
         sizes = [self.collection, open_tenfold(self.collection, self.passages)]
         client = Client(self.server)
         searchers = {
