@@ -6,6 +6,7 @@ from kombu.transport import TRANSPORT_ALIASES
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "atlas.settings")
 TRANSPORT_ALIASES["pgmq"] = "atlas.runtime.broker:Transport"
+TRANSPORT_ALIASES["redis"] = TRANSPORT_ALIASES["rediss"] = "atlas.runtime.valkey:Transport"
 
 # Celery puts the working directory first on the path, where a user's search.py would shadow ours.
 _path = list(sys.path)
