@@ -8,7 +8,7 @@ from pgvector import HalfVector
 from atlas import db
 from atlas.inference.embedding import get_embedder
 from search.access import get_collection
-from search.collections import delete_collection, update_collection
+from search.collections import delete_collection, reindex_collection
 from search.dense import hnsw, store
 from search.dense.hnsw import index_name, maintain_indexes
 from search.dense.store import nearest, nearest_statement, read_vectors
@@ -116,10 +116,10 @@ def test_a_large_k_and_deep_pages_give_distinct_hits(make_collection, found):
     assert index_scans(state) > 0
 
 
-def test_the_index_follows_the_model_and_goes_with_the_collection(make_collection):
+def test_the_index_follows_new_vectors_and_goes_with_the_collection(make_collection):
     collection = indexed(make_collection, [f"Note {number}" for number in range(100)])
 
-    collection = update_collection(collection, embedding_model="multilingual")
+    reindex_collection(collection, vectors=True)
     maintain_indexes()
     assert hnsw_indexes() == []
 
