@@ -62,11 +62,18 @@ def snapshot(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
     if connection.in_atomic_block:
         yield
         return
-    with transaction.atomic(using):
-        with connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        token = current_alias.set(using)
-        try:
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    # psycopg puts these into its BEGIN, which saves a statement.
+    session = connection.connection
+    usual = session.isolation_level, session.read_only
+    with connection.wrap_database_errors:
+        session.isolation_level, session.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
+    token = current_alias.set(using)
+    try:
+        with transaction.atomic(using):
             yield
-        finally:
-            current_alias.reset(token)
+    finally:
+        current_alias.reset(token)
+        if not session.closed:
+            session.isolation_level, session.read_only = usual

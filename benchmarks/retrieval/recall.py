@@ -36,7 +36,7 @@ def main(data: str, name: str = "scifact") -> None:
             for query in queries:
                 exact = np.argsort(-np.where(allowed, vectors @ query, -2))[:10]
                 found = store.nearest(state, query, 10, None if share == 1 else allowed)
-                recalls.append(np.isin(exact, found).mean())
+                recalls.append(np.isin(exact, list(found)).mean())
             [(after,)] = db.fetch(*count_scans)
         print_row(f"{share:.0%}", np.mean(recalls), (after - before) / len(queries))
 

@@ -1,6 +1,6 @@
 """Reads and writes chunk vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,10 @@ from search.keyword.bm25 import Ordinals
 from search.models import IndexState
 
 Vectors = NDArray[np.float32]
+# Vectors by ordinal as Postgres sends them: two 16-bit header fields, and then the values.
+Packed = Mapping[int, bytes]
+# Looking a half-precision number up is several times faster than NumPy's conversion.
+_WIDENED = np.arange(1 << 16, dtype=np.uint16).view(">f2").astype(np.float32)
 # Up to this many chunks pass a filter, comparing them all is as fast as the index, and exact.
 EXACT_FILTER_LIMIT = 5000
 # Relaxed order is enough, since the candidates are scored again.
@@ -18,25 +22,26 @@ _TUNE_SCAN = """
 SELECT set_config('hnsw.ef_search', %s, true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
        set_config('hnsw.scan_mem_multiplier', '4', true), set_config('enable_sort', %s, true)
 """
+_RESET_SORT = "SELECT NULL::int, NULL::bytea FROM set_config('enable_sort', NULL, true)"
 
 
 def nearest(
     state: IndexState, vector: Vectors, limit: int, allowed: NDArray[np.bool_] | None = None
-) -> Ordinals:
-    """The ordinals of the nearest chunks. Call it inside a transaction, which bounds its settings."""
+) -> Packed:
+    """The nearest chunks, with their vectors. Call it inside a transaction, which bounds its settings."""
     if not vector.any() or not state.vector_count:
-        return np.empty(0, np.int64)
+        return {}
     candidates = state.vector_count if allowed is None else int(allowed.sum())
     if state.has_hnsw and (allowed is None or candidates > EXACT_FILTER_LIMIT):
         # The planner misjudges a filter's selectivity, so sorting is ruled out for this one statement.
         db.fetch(_TUNE_SCAN, [str(min(1000, max(limit, 120))), "off"])
         scan, params = nearest_statement(state, vector, limit, allowed, exact=False)
-        [(found, _)] = db.fetch(f"SELECT ARRAY({scan}), set_config('enable_sort', NULL, true)", params)
+        rows = db.fetch(f"{_RESET_SORT} UNION ALL ({scan})", params)
+        found = {ordinal: packed for ordinal, packed in rows if ordinal is not None}
         # A scan gives up when the filter rejects all that lies near, or among many equal vectors.
         if len(found) >= min(limit, candidates):
-            return np.array(found, np.int64)
-    rows = db.fetch(*nearest_statement(state, vector, limit, allowed, exact=True))
-    return np.array([ordinal for (ordinal,) in rows], np.int64)
+            return found
+    return dict(db.fetch(*nearest_statement(state, vector, limit, allowed, exact=True)))
 
 
 def nearest_statement(
@@ -50,31 +55,34 @@ def nearest_statement(
     elif allowed is not None:
         condition += " AND get_bit(%(allowed)b::bytea, ordinal) = 1"
         params["allowed"] = np.packbits(allowed, bitorder="little").tobytes()
-    # Without the cast the expression is not the indexed one, which makes the scan exact.
-    order = "embedding <#> %(vector)s::halfvec, ordinal"
+    rows = f"FROM search_chunkvector WHERE {condition}"
     if not exact:
         order = f"{indexed_vector(state)} <#> %(vector)s::halfvec"
+        return f"SELECT ordinal, halfvec_send(embedding) {rows} ORDER BY {order} LIMIT %(limit)s", params
+    # Without the cast the expression is not the indexed one, which makes the scan exact. Sorting is much
+    # cheaper without the vectors.
+    best = f"SELECT ordinal {rows} ORDER BY embedding <#> %(vector)s::halfvec, ordinal LIMIT %(limit)s"
+    return _select_vectors(state, f"ARRAY({best})"), params
+
+
+def _select_vectors(state: IndexState, ordinals: str) -> str:
     return (
-        f"SELECT ordinal FROM search_chunkvector WHERE {condition} ORDER BY {order} LIMIT %(limit)s",
-        params,
+        "SELECT ordinal, halfvec_send(embedding) FROM search_chunkvector "
+        f"WHERE {indexed_rows(state)} AND ordinal = ANY({ordinals})"
     )
 
 
-def read_vectors(state: IndexState, ordinals: Ordinals) -> tuple[Vectors, NDArray[np.bool_]]:
-    """Vectors for sorted ordinals, with zeros where there is none yet, and a mark on those that have one."""
-    rows = db.fetch(
-        f"SELECT ordinal, halfvec_send(embedding) FROM search_chunkvector "
-        f"WHERE {indexed_rows(state)} AND ordinal = ANY(%s::int[])",
-        [ordinals.tolist()],
-    )
-    places = np.searchsorted(ordinals, [ordinal for ordinal, _ in rows])
-    # Each vector is sent as two 16-bit header fields and then its values.
-    sent = np.frombuffer(b"".join(packed for _, packed in rows), ">f2").reshape(-1, state.dimensions + 2)
-    vectors = np.zeros((len(ordinals), state.dimensions), np.float32)
-    vectors[places] = sent[:, 2:]
-    is_embedded = np.zeros(len(ordinals), bool)
-    is_embedded[places] = True
-    return vectors, is_embedded
+def read_vectors(
+    state: IndexState, ordinals: Ordinals, known: Packed | None = None
+) -> tuple[Vectors, NDArray[np.bool_]]:
+    """A vector for each ordinal, or zeros where there is none yet, and a mark on those that have one."""
+    wanted, packed = ordinals.tolist(), dict(known or {})
+    if missing := [ordinal for ordinal in wanted if ordinal not in packed]:
+        packed.update(db.fetch(_select_vectors(state, "%s::int[]"), [missing]))
+    zeros = bytes(2 * (state.dimensions + 2))
+    sent = np.frombuffer(b"".join([packed.get(ordinal, zeros) for ordinal in wanted]), np.uint16)
+    vectors = _WIDENED.take(sent.reshape(-1, state.dimensions + 2)[:, 2:])
+    return vectors, np.array([ordinal in packed for ordinal in wanted], bool)
 
 
 def write_vectors(state: IndexState, ordinals: Sequence[int], vectors: Vectors) -> None:

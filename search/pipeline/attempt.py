@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from atlas.replies import Stopwatch
-from search.dense.store import nearest
+from search.dense.store import Packed, nearest
 from search.graph.lifting import GraphResult, Lift, lift_by_graph, raised
 from search.keyword.bm25 import Postings, Scores
 from search.keyword.store import read_postings
@@ -49,7 +49,8 @@ class Attempt:
 
 def run_attempt(context: Context, query: Query, plan: Plan, pool: int = POOL) -> Attempt:
     collection, allowed, watch = context.collection, context.scope.allowed, context.watch
-    by_keyword = by_vector = np.empty(0, np.int64)
+    by_keyword = np.empty(0, np.int64)
+    by_vector: Packed = {}
     with watch.stage("keyword"):
         # Even a dense search reads the postings, since similarity counts matching words.
         postings = read_postings(collection.pk, query.term_weights)
@@ -60,7 +61,8 @@ def run_attempt(context: Context, query: Query, plan: Plan, pool: int = POOL) ->
         with watch.stage("dense"):
             by_vector = nearest(collection.state, vector, pool, allowed)
     with watch.stage("fusion"):
-        graph = GraphResult(scorer.score(np.union1d(by_keyword, by_vector)))
+        ordinals = np.array(sorted({*by_keyword.tolist(), *by_vector}), np.int64)
+        graph = GraphResult(scorer.score(ordinals, by_vector))
     fused_scores = partial(_fused, scorer, plan)
     if plan.weights.graph:
         with watch.stage("graph"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from search.dense.store import Vectors, read_vectors
+from search.dense.store import Packed, Vectors, read_vectors
 from search.keyword.bm25 import Ordinals, Postings, Scores
 from search.models import Collection
 from search.models.collections import SimilarityMode
@@ -49,12 +49,12 @@ class Scorer:
             query.added_terms
         )
 
-    def score(self, ordinals: Ordinals) -> Candidates:
+    def score(self, ordinals: Ordinals, known_vectors: Packed | None = None) -> Candidates:
         query, slots = self.query, self.postings.slots_of(ordinals)
         vectors = np.zeros((len(ordinals), 0), np.float32)
         cosine = search_cosine = np.full(len(ordinals), np.nan)
         if (search_vector := query.search_vector) is not None:
-            vectors, is_embedded = read_vectors(self.collection.state, ordinals)
+            vectors, is_embedded = read_vectors(self.collection.state, ordinals, known_vectors)
             # A text to which the model gave no direction outranks nothing.
             offset = np.where(is_embedded, np.where(vectors.any(axis=1), 0.0, -1.0), np.nan)
             readings = [one.vector for one in query.readings if one.vector is not None]

@@ -3,6 +3,7 @@ import random
 
 import numpy as np
 import pytest
+from django.db import DataError, transaction
 from pgvector import HalfVector
 
 from atlas import db
@@ -13,7 +14,7 @@ from search.dense import hnsw, store
 from search.dense.hnsw import index_name, maintain_indexes
 from search.dense.store import nearest, nearest_statement, read_vectors
 from search.ingest.indexing import index_collection
-from search.models import IndexState
+from search.models import ChunkVector, IndexState
 
 SUBJECTS = ["pump", "valve", "kiln", "glaze", "otter", "ferry", "ledger", "violin", "glacier", "orchard"]
 EVENTS = (
@@ -63,10 +64,34 @@ def test_the_index_is_used_and_recalls_the_nearest_also_under_filters(make_colle
         before, recalls = index_scans(state), []
         for vector in get_embedder().embed_queries(questions):
             exact = np.argsort(-np.where(allowed, vectors @ vector, -2))[:10]
-            recalls.append(np.isin(exact, nearest(state, vector, 10, None if share == 1 else allowed)).mean())
+            recalls.append(
+                np.isin(exact, list(nearest(state, vector, 10, None if share == 1 else allowed))).mean()
+            )
         assert np.mean(recalls) >= 0.95
         assert index_scans(state) - before == len(questions)
     assert db.fetch("SHOW enable_sort") == [("on",)]
+
+
+def test_vectors_read_back_as_the_orm_reads_them(make_collection):
+    state = make_collection(["A pump.", "A valve.", "A kiln."]).state
+    stored = np.array([row.embedding for row in ChunkVector.objects.order_by("ordinal")], np.float32)
+
+    for known in (None, nearest(state, stored[1], 2)):
+        vectors, is_embedded = read_vectors(state, np.arange(4), known)
+        assert np.array_equal(vectors, [*stored, np.zeros(384)])
+        assert is_embedded.tolist() == [True, True, True, False]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_snapshot_is_repeatable_and_leaves_later_transactions_alone():
+    mode = "SELECT current_setting('transaction_isolation'), current_setting('transaction_read_only')"
+
+    with pytest.raises(DataError), db.snapshot():
+        assert db.fetch(mode) == [("repeatable read", "on")]
+        db.fetch("SELECT 1 / 0")
+
+    with transaction.atomic():
+        assert db.fetch(mode) == [("read committed", "off")]
 
 
 @pytest.mark.django_db
