@@ -2,4 +2,5 @@
 
 from benchmarks.starting import set_up_django
 
-set_up_django()
+# LanceDB would otherwise spend time on two deprecation warnings for each search.
+set_up_django(LANCEDB_LOG="error")

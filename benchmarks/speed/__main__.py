@@ -79,7 +79,7 @@ class Run:
             "rank-bm25": peers.rank_bm25(self.chunks),
         }
         for words in (10, 4):
-            self.compare(f"Keyword retrieval, {words} words", searchers, words=words)
+            self.compare(f"Keyword retrieval, {words} words", searchers, words=words, count=100)
 
     def embedding(self) -> None:
         searchers = {
@@ -106,7 +106,7 @@ class Run:
             name: client.searcher(self.collection.name, padding=number, min_similarity_score=0, **options)
             for number, (name, options) in enumerate(steps.items())
         }
-        self.compare("Over HTTP", searchers, count=60)
+        self.compare("Over HTTP", searchers, count=40, with_quality=False)
 
     def clients(self) -> None:
         traffic.many_clients(self.server, self.collection, self.queries)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from benchmarks.speed.corpus import Query
 from benchmarks.tables import print_head, print_row
 
 TOP = 10
-WARM_UP = 20
+WARM_UP = 300
+WARM_UP_SECONDS = 5
 # Searchers take turns in short rounds, so that a slow spell of the machine falls on all of them.
 ROUND = 20
 # From a query to document ids, best first. None stands for a turn that was not searched, and is not timed.
@@ -40,13 +42,16 @@ class Result:
 
 
 def race(searchers: Mapping[str, Searcher], queries: Sequence[Query]) -> dict[str, Result]:
-    """The first few queries warm each searcher up and are not counted."""
+    """The first `WARM_UP` queries bring each searcher's data into memory, and are not counted."""
+    for search in searchers.values():
+        deadline = time.monotonic() + WARM_UP_SECONDS
+        for query in takewhile(lambda _, deadline=deadline: time.monotonic() < deadline, queries[:WARM_UP]):
+            search(query.text)
     results = {name: Result() for name in searchers}
-    for start in [0, *range(WARM_UP, len(queries), ROUND)]:
+    for start in range(WARM_UP, len(queries), ROUND):
         for name, search in searchers.items():
-            result = results[name] if start else Result()
-            for query in queries[start : start + ROUND if start else WARM_UP]:
-                result.record(search, query)
+            for query in queries[start : start + ROUND]:
+                results[name].record(search, query)
     return results
 
 

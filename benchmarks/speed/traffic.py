@@ -12,7 +12,7 @@ from search.ingest.documents import NewDocument
 from search.models import Collection
 
 CLIENTS = (1, 8, 64)
-SECONDS = 15
+SECONDS = 10
 BATCH = 500
 
 
