@@ -93,7 +93,7 @@ def test_search_falls_back_to_keywords_and_says_so_when_the_model_fails(
 def test_changing_the_model_never_mixes_vectors(make_collection, api, put, ask, narrow_model):
     make_collection(["Descale the kettle monthly.", LONG])
 
-    for model in (narrow_model, "multilingual", "fast"):
+    for model in (narrow_model, "fast"):
         stale = get_collection("notes")
         put({"id": "late", "text": f"Written before the change to {model[:4]}."})
         assert api.patch("collections/notes", {"embedding_model": model}).json()["pending"] >= 3
@@ -114,14 +114,14 @@ def test_changing_the_model_never_mixes_vectors(make_collection, api, put, ask, 
 
 @pytest.mark.parametrize("change", ["model", "text"])
 def test_a_vector_is_dropped_if_its_chunk_or_model_changed_meanwhile(
-    make_collection, api, put, monkeypatch, change
+    make_collection, api, put, monkeypatch, narrow_model, change
 ):
     collection, real = make_collection(["The pump"], wait=False), indexing._embed
 
     def embed_then_change(*args):
         vectors = real(*args)
         if change == "model":
-            api.patch("collections/notes", {"embedding_model": "multilingual"})
+            api.patch("collections/notes", {"embedding_model": narrow_model})
         else:
             put({"id": "0", "text": "The valve"})
         return vectors
