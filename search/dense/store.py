@@ -13,7 +13,7 @@ from search.models import IndexState
 Vectors = NDArray[np.float32]
 # Vectors by ordinal as Postgres sends them: two 16-bit header fields, and then the values.
 Packed = Mapping[int, bytes]
-# Looking a half-precision number up is several times faster than NumPy's conversion.
+# Every big-endian half-precision number as a float32, so that one look-up swaps the bytes and widens.
 _WIDENED = np.arange(1 << 16, dtype=np.uint16).view(">f2").astype(np.float32)
 # Up to this many chunks pass a filter, comparing them all is as fast as the index, and exact.
 EXACT_FILTER_LIMIT = 5000
