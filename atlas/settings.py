@@ -259,7 +259,7 @@ CELERY_BROKER_URL = env.str("ATLAS_BROKER_URL", "") or "pgmq://database"
 if CELERY_BROKER_URL.startswith("valkey"):
     CELERY_BROKER_URL = CELERY_BROKER_URL.replace("valkey", "redis", 1)
 # A task that outlasts this is delivered again, so tasks are short and safe to repeat.
-CELERY_BROKER_TRANSPORT_OPTIONS = {"visibility_timeout": 300, "poll_interval_ms": 50}
+CELERY_BROKER_TRANSPORT_OPTIONS = {"visibility_timeout": 300}
 CELERY_BROKER_POOL_LIMIT = 2
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
@@ -268,6 +268,8 @@ CELERY_TASK_ACKS_LATE = True
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# How long to await a dead process's result. No task has one.
+CELERY_WORKER_LOST_WAIT = 1
 CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_RESULT_EXPIRES = None

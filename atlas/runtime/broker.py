@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -14,9 +13,8 @@ from pgmq import PGMQueue
 from atlas.runtime import silence
 from atlas.runtime.database import libpq_parameters
 
-FULL_PREFETCH_PAUSE_SECONDS = 0.02
-# A worker notices a request to stop only between polls.
-POLL_SECONDS = 1
+# A worker notices a request to stop only between waits.
+WAIT_SECONDS = 1
 
 
 class Reconnecting:
@@ -44,6 +42,10 @@ class Reconnecting:
 class Channel(pgmq.Channel):
     """A task whose acknowledgement fails is delivered again later. It must not keep its prefetch slot."""
 
+    # A wait inside Postgres would hold the connection against the threads that acknowledge, and those
+    # are the ones that must notice the death of a task's process.
+    default_wait_time_seconds = 0
+
     def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
         with self._freeing_on_failure(delivery_tag):
             super().basic_ack(delivery_tag, multiple)
@@ -65,6 +67,7 @@ class Transport(pgmq.Transport):
     """The stock transport rebuilds its address from parts, which loses sockets and TLS options."""
 
     Channel = Channel
+    polling_interval = 0.1
 
     def __init__(self, client: Any, **kwargs: Any) -> None:
         super().__init__(client, **kwargs)
@@ -80,10 +83,4 @@ class Transport(pgmq.Transport):
             self._database.close()
 
     def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
-        # The worker acknowledges finished tasks only between calls. With its prefetch full, waiting
-        # out the whole timeout would hold it to a few tasks in every two seconds.
-        channels: Any = self.channels
-        if not all(channel.qos.can_consume() for channel in channels):
-            time.sleep(FULL_PREFETCH_PAUSE_SECONDS)
-            raise TimeoutError
-        super().drain_events(connection, timeout and min(timeout, POLL_SECONDS))
+        super().drain_events(connection, timeout and min(timeout, WAIT_SECONDS))

@@ -16,7 +16,7 @@ from psycopg.errors import ConnectionTimeout
 
 logger = logging.getLogger(__name__)
 
-# Longer than the broker's poll, which would otherwise cost a connection each time.
+# Few statements take longer, so few pay for a check.
 QUIET_SECONDS = 1.5
 MAX_CHECK_INTERVAL_SECONDS = 8
 MESSAGE = "the server does not answer"

@@ -10,12 +10,13 @@ from django.db import OperationalError
 from django.db.models.functions import Now
 
 from atlas.inference.embedding import Embedder
+from atlas.runtime.processes import wait_until
 from atlas.runtime.services import worker_service
 from search.doctor import check_collections
 from search.ingest import indexing
 from search.ingest.indexing import CRASH, index_batch
 from search.models import ChunkVector, Document, PendingChunk
-from search.tasks import index_pending
+from search.tasks import requeue_pending
 from tests.runtime.fixtures import child_environment, empty_the_queue, eventually, running
 
 TEXTS = ["Oil the pump.", "Keep the poison locked away.", "Tighten the belts."]
@@ -27,6 +28,14 @@ class Died(BaseException):
 
 def end_claims():
     PendingChunk.objects.update(not_before=Now())
+
+
+def sweep_until(condition):
+    def swept():
+        requeue_pending()
+        return wait_until(condition, 1)
+
+    eventually(swept)
 
 
 @pytest.fixture
@@ -56,11 +65,9 @@ def test_a_chunk_that_kills_the_worker_is_reported_and_the_rest_are_indexed(
         # The test stands in for the clock and the sweep. Notes are spared their turns alone.
         PendingChunk.objects.filter(chunk__document__in=notes).update(open_claims=0)
         end_claims()
-        index_pending.delay(collection.pk)
-        eventually(lambda: PendingChunk.objects.count() == 1)
+        sweep_until(lambda: PendingChunk.objects.count() == 1)
         end_claims()
-        index_pending.delay(collection.pk)
-        eventually(lambda: PendingChunk.objects.get().error)
+        sweep_until(lambda: PendingChunk.objects.get().error)
 
     status = api.get("collections/notes").json()
     assert (status["pending"], status["failed"], status["last_error"]) == (0, 1, CRASH)

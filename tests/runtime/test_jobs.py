@@ -10,6 +10,7 @@ from atlas.celery import app
 from atlas.db import fetch
 from atlas.models import Marker
 from atlas.runtime.database import libpq_parameters
+from atlas.runtime.processes import wait_until
 from atlas.runtime.schedules import create_missing_schedules
 from atlas.runtime.services import worker_service
 from atlas.tasks import heartbeat, ping
@@ -72,3 +73,14 @@ def test_an_operators_change_to_a_schedule_survives_the_next_start(db, settings)
     settings.ATLAS_SCHEDULES = {**settings.ATLAS_SCHEDULES, "New": {"task": "atlas.tasks.ping", "seconds": 5}}
     create_missing_schedules()
     assert dict(PeriodicTask.objects.values_list("name", "enabled")) == kept | {"New": True}
+
+
+def test_an_idle_workers_wait_for_jobs_does_not_occupy_its_connection(worker):
+    # Acknowledgements share it. A thread of Celery's that waits for one can miss the death of a process.
+    busy = (
+        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Timeout' "
+        "AND query LIKE '%%pgmq%%'"
+    )
+    ping.delay()
+    eventually(lambda: queue_length() == 0)
+    assert not wait_until(lambda: fetch(busy), 1)
