@@ -39,6 +39,15 @@ def unit_rows(rows: Floats) -> Floats:
     return np.divide(rows, norms, out=np.zeros_like(rows), where=np.isfinite(norms) & (norms > 0))
 
 
+def has_vnni() -> bool:
+    """Whether the processor is known to sum 8-bit products in 32 bits."""
+    try:
+        flags = Path("/proc/cpuinfo").read_text().split()
+    except OSError:
+        return False
+    return "avx512_vnni" in flags or "avx_vnni" in flags
+
+
 def _clip(text: str, manifest: Manifest) -> str:
     limit = manifest.sequence_length * MAX_CHARACTERS_PER_TOKEN
     if len(text) > limit:
@@ -66,10 +75,14 @@ class OnnxBackend:
         options.log_severity_level = 3
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Signed weights overflow on x86 processors without VNNI; this converts them there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Signed weights overflow on x86 processors without VNNI. Unsigned ones give the same sums, but slowly.
+        options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
         self._session = onnxruntime.InferenceSession(
-            str(folder / ONNX_FILE), options, providers=["CPUExecutionProvider"]
+            str(folder / ONNX_FILE),
+            options,
+            providers=["CPUExecutionProvider"],
+            # The fused operator takes five times as long as the two that it replaces.
+            disabled_optimizers=["SkipLayerNormFusion"],
         )
         self._takes_types = len(self._session.get_inputs()) > 1
         self._manifest = manifest

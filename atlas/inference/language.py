@@ -99,7 +99,12 @@ async def _fetch_package(scratch: Path) -> Path:
 
 
 def _load(variant: str) -> "Language":
-    pipeline: Language = import_spacy().load(prepare_pipeline(), exclude=EXCLUDED_COMPONENTS[variant])
+    spacy = import_spacy()
+    from thinc.api import use_ops
+
+    # NumPy's matrix products use more of a recent processor than those of thinc's own BLIS.
+    with use_ops("numpy", use_blis=False):
+        pipeline: Language = spacy.load(prepare_pipeline(), exclude=EXCLUDED_COMPONENTS[variant])
     return pipeline
 
 

@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from atlas.inference import backends
 from atlas.inference.backends import unit_rows
-from atlas.inference.embedding import PRESETS, get_embedder, resolve_model
+from atlas.inference.embedding import PRESETS, Embedder, get_embedder, resolve_model
 from atlas.inference.language import get_entity_recognizer, get_nlp
+from atlas.inference.loading import load_model
 
 TEXTS = [
     "Otters hold hands while they sleep.",
@@ -27,6 +29,12 @@ def test_vectors_agree_with_sentence_transformers(embedder):
     reference = SentenceTransformer(PRESETS["fast"], device="cpu").encode(TEXTS)
     assert embedder.backend == "onnx"
     assert (embedder.embed_documents(TEXTS) * reference).sum(axis=1).min() > 0.98
+
+
+def test_the_quick_arithmetic_gives_the_same_vectors_as_the_one_that_cannot_overflow(embedder, monkeypatch):
+    monkeypatch.setattr(backends, "has_vnni", lambda: False)
+    careful = Embedder(load_model("embedder", PRESETS["fast"]))
+    np.testing.assert_array_equal(careful.embed_documents(TEXTS), embedder.embed_documents(TEXTS))
 
 
 def test_a_vector_does_not_depend_on_its_batch_or_thread(embedder):
