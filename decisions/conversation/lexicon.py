@@ -65,7 +65,7 @@ ASPECTS = word_set("""
     height history hour idea impact implication importance improvement influence ingredient instruction issue
     length level life lifespan lifetime limit limitation location market material maximum meaning member
     method minimum model name number objective option origin outcome owner part penalty people percentage
-    performance period place point population price principle pro problem procedure process property purpose
+    performance period place point population price principle pro problem procedure process property pros purpose
     quality range rate rating reaction reason reception recommendation relation relationship replacement
     requirement response restriction result review risk role rule side sign significance similarity size
     solution source spec specification speed stage start status step strength structure successor symptom

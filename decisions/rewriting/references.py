@@ -6,12 +6,30 @@ from itertools import islice
 from decisions.conversation import lexicon
 from decisions.conversation.pasted import split_prompt
 from decisions.conversation.words import content_words, words_of
-from decisions.rewriting.names import REACH, full_name, name_in_answer, named_form, offered_items
+from decisions.rewriting.focus import group_in_focus, has_turned_to_a_thing, people_in_focus, thing_in_focus
+from decisions.rewriting.kinds import instances_of
+from decisions.rewriting.names import (
+    REACH,
+    full_name,
+    join_names,
+    mentions,
+    name_in_answer,
+    names_in,
+    offered_items,
+    was_answered,
+)
+from decisions.rewriting.phrases import Phrase
 from decisions.rewriting.tagging import Token
 from decisions.rewriting.topics import Thread, Topic
-from decisions.rewriting.utterance import PERSONAL, PLURAL, Utterance
+from decisions.rewriting.utterance import DEMONSTRATIVES, PERSONAL, PLURAL, Utterance
 
 _TOPICS_CONSIDERED = 5
+_MOST_NAMES = 3
+_EXCHANGES_FOR_A_PLACE = 5
+_IS_THAT = re.compile(r"\b(?:is|was) th(?:is|at)\b", re.IGNORECASE)
+_OWN_DESCRIPTION = re.compile(r' (?:of |[A-Z"“])')
+_SAYS_BESIDES = re.compile(r"\b(?:besides|aside|apart|than|except|in addition)\b", re.IGNORECASE)
+_WHO_ELSE = re.compile(r"\b(?:who|anyone|anybody|someone) else\b", re.IGNORECASE)
 _FEMININE = lexicon.word_set("she her hers")
 _POSITIONS = {
     "first": 0,
@@ -33,6 +51,14 @@ _THAT_TIME = re.compile(
     re.IGNORECASE,
 )
 _YEARS = re.compile(r"\b(?:1\d|20)\d\d(?:s|[-–]\d{2,4})?\b")
+# A "there" of place closes its clause, which that of "is there a" never does.
+_THERE = re.compile(
+    r"(?<!\bis )(?<!\bare )(?<!\bhi )\bthere(?=\W*$| (?:in|for|during|compared)\b)", re.IGNORECASE
+)
+_PLACING = re.compile(
+    r"\b(?:in|at|around|(?:go|going|went|mov\w+|travel\w*|trip|fly|flights?) to) (?:the )?$"
+)
+_GOING = re.compile(r"\b(?:get|got|go|going|went|move|moved|travel|fly|drive|return) $", re.IGNORECASE)
 _SEQUEL = re.compile(r"\b(after|before) (?:this|that)\W*$|\b(next|afterwards?)\W*$", re.IGNORECASE)
 _DOING = re.compile(r"\bdo $", re.IGNORECASE)
 _ASKS_FOR_AMOUNT = re.compile(
@@ -66,9 +92,12 @@ def resolve_time(utterance: Utterance, thread: Thread) -> str:
     """Date "at that time", and say what "next" follows."""
     text = utterance.text
     if reference := _THAT_TIME.search(text):
-        for exchange in reversed(thread.exchanges):
-            if years := _YEARS.search(f"{exchange.user[:REACH]} {exchange.assistant[:REACH]}"):
-                return _splice(text, *reference.span(), f"in {years[0]}")
+        texts = [f"{e.user[:REACH]} {e.assistant[:REACH]}" for e in reversed(thread.on_subject)]
+        dates = [date for earlier in texts for date in _YEARS.findall(earlier)]
+        # A period is more likely a span of years than the last single one.
+        spans = [date for date in dates if len(date) > 4 and reference[0].lower().startswith("during")]
+        if dates:
+            return _splice(text, *reference.span(), f"in {(spans or dates)[0]}")
     elif (reference := _SEQUEL.search(text)) and utterance.is_narrative:
         event = name_in_answer(thread.exchanges[-1])
         if event and not (thread.main and Topic(event).is_in(thread.main.text)):
@@ -76,17 +105,60 @@ def resolve_time(utterance: Utterance, thread: Thread) -> str:
     return ""
 
 
+def resolve_place(utterance: Utterance, thread: Thread) -> str:
+    """Say where "there" is: the place that a recent question or the last answer put something in."""
+    if (reference := _THERE.search(utterance.text)) is None:
+        return ""
+    for exchange in reversed(thread.exchanges[-_EXCHANGES_FOR_A_PLACE:]):
+        for text in (split_prompt(exchange.user).ask, exchange.assistant[:200]):
+            for name in names_in(text):
+                if any(_PLACING.search(before) for before, _ in mentions(name, text)):
+                    way = "to" if _GOING.search(utterance.text, 0, reference.start()) else "in"
+                    return _splice(utterance.text, *reference.span(), f"{way} {name}")
+    return ""
+
+
 def resolve_noun(utterance: Utterance, thread: Thread) -> str:
     """After an answer about "the Harlow merger", that is what "the merger" means, and "Curie" is Marie Curie."""
+    text = utterance.text
     for phrase in utterance.subjects:
         if phrase.is_name:
-            if (name := full_name(phrase.name, thread.exchanges)) != phrase.name:
-                return utterance.text.replace(phrase.name, name, 1)
-        elif phrase.determiner in {"the", "this", "that"} and len(phrase.tokens) == 1:
-            is_main = thread.main and phrase.text in words_of(thread.main.text)
-            if not is_main and (named := named_form(phrase.text, thread.exchanges)):
-                return _splice(utterance.text, phrase.start, phrase.end, f"the {named}")
+            name = full_name(phrase.name, thread.exchanges)
+            if name.lower() not in text.lower():
+                return text.replace(phrase.name, name, 1).replace(f"{name}'s", _possessive(name))
+        elif not _OWN_DESCRIPTION.match(text, phrase.end):
+            named = _named_form(phrase, thread)
+            if named and not Topic(named).is_in(text):
+                return _splice(text, phrase.start, phrase.end, f"the {named}")
     return ""
+
+
+def _named_form(phrase: Phrase, thread: Thread) -> str:
+    """Give "Harlow merger" for "the merger", and "albums Dusk and Night Ferry" for "those albums"."""
+    noun = phrase.text
+    if phrase.determiner not in DEMONSTRATIVES | {"the"} or len(phrase.tokens) > 1:
+        return ""
+    if noun in words_of(thread.subject):
+        return ""
+    names = next(instances_of(noun, thread.on_subject, thread.subject), [])
+    # With more on offer than the noun can stand for, any choice would be a guess.
+    if not 0 < len(names) <= (_MOST_NAMES if phrase.is_plural else 1):
+        return ""
+    named = join_names(names)
+    if Topic(noun).is_in(named):
+        return named
+    return f"{named} {noun}" if was_answered(f"{named} {noun}", thread.exchanges) else f"{noun} {named}"
+
+
+def resolve_other(utterance: Utterance, thread: Thread) -> list[str]:
+    """What "other albums" or "who else" is other than: those that have been named already."""
+    if _SAYS_BESIDES.search(utterance.text):
+        return []
+    for phrase in utterance.phrases:
+        if not {"other", "another", "more"}.isdisjoint(phrase.determiner.split()):
+            found = instances_of(phrase.head.lower, thread.on_subject, thread.subject)
+            return list(dict.fromkeys(name for names in islice(found, 2) for name in names))[:_MOST_NAMES]
+    return people_in_focus(thread)[:_MOST_NAMES] if _WHO_ELSE.search(utterance.text) else []
 
 
 def resolve_task(utterance: Utterance, thread: Thread) -> str:
@@ -122,6 +194,8 @@ def resolve_pronoun(utterance: Utterance, thread: Thread) -> str:
     text, pronoun = utterance.text, utterance.pronoun
     if pronoun is None:
         return ""
+    if company := _company(pronoun, thread):
+        return _replace_pronoun(text, pronoun, company)
     topics = (topic for topic in thread if not topic.is_in(text))
     newest = topic = next(topics, None)
     if newest and not _agrees(pronoun, newest, thread):
@@ -129,19 +203,43 @@ def resolve_pronoun(utterance: Utterance, thread: Thread) -> str:
         topic = next((other for other in others if _agrees(pronoun, other, thread)), newest)
     if topic is None:
         return text
+    is_someone_else = pronoun.lower in PERSONAL and not _agrees(pronoun, topic, thread)
+    if is_someone_else and (people := people_in_focus(thread)):
+        return f"{_replace_pronoun(text, pronoun, Topic(people[0]))} {topic.text}"
     # Better "he" and the subject beside it than a thing in a person's place.
     if pronoun.lower in PERSONAL and topic.article:
         return f"{text} {topic.text}"
-    # Someone who has been "she" is not "it": that is something of theirs which has just come up.
-    is_someone = topic == thread.main and topic.is_proper and thread.has_used(PERSONAL)
-    if is_someone and pronoun.lower not in PERSONAL | PLURAL:
-        thing = name_in_answer(thread.exchanges[-1])
-        return (
-            _replace_pronoun(text, pronoun, Topic(thing))
-            if thing and not Topic(thing).is_in(topic.text)
-            else text
-        )
+    if topic.possession and pronoun.lower == "it":
+        return _replace_pronoun(text, pronoun, Topic(f"{_possessive(topic.mention)} {topic.possession}"))
+    if topic == thread.main and pronoun.lower not in PERSONAL | PLURAL:
+        # Someone who has been "she" is not "it": that is something of theirs which has just come up.
+        if thread.is_person:
+            thing = _thing_of_a_person(utterance, pronoun, thread)
+            return _replace_pronoun(text, pronoun, thing) if thing else text
+        # A firm can be both "they" and "it", so only a question about something else takes "it" from it.
+        if thread.is_group and has_turned_to_a_thing(thread):
+            topic = thing_in_focus(thread) or topic
     return _replace_pronoun(text, pronoun, topic)
+
+
+def _thing_of_a_person(utterance: Utterance, pronoun: Token, thread: Thread) -> Topic | None:
+    # In "Did that help?" the word stands for an event, which no name can replace.
+    if pronoun.lower in DEMONSTRATIVES and not _IS_THAT.search(utterance.text):
+        return None
+    earlier = islice(thread, _TOPICS_CONSIDERED)
+    return thing_in_focus(thread) or next(
+        (t for t in earlier if not (t.is_proper or t.is_passing or t.is_plural)), None
+    )
+
+
+def _company(pronoun: Token, thread: Thread) -> Topic | None:
+    """One person is not "they": that is a group which has just come up, or the person with someone else."""
+    if pronoun.lower not in PLURAL - DEMONSTRATIVES or not thread.is_person:
+        return None
+    if group := group_in_focus(thread):
+        return Topic(group, "the")
+    others = people_in_focus(thread)[:2]
+    return Topic(join_names([thread.subject, *others])) if others else None
 
 
 def _agrees(pronoun: Token, topic: Topic, thread: Thread) -> bool:
@@ -173,8 +271,11 @@ def _replace_pronoun(text: str, pronoun: Token, topic: Topic) -> str:
     owns = pronoun.lower in {"its", "their", "his"} or (
         pronoun.tag == "PRP$" and bool(owned) and owned[0] not in lexicon.PREPOSITIONS
     )
-    ending = ("'" if topic.text.endswith("s") else "'s") if owns else ""
-    return f"{text[: pronoun.start]}{topic.mention}{ending}{after}"
+    return f"{text[: pronoun.start]}{_possessive(topic.mention) if owns else topic.mention}{after}"
+
+
+def _possessive(name: str) -> str:
+    return f"{name}'" if name.endswith("s") else f"{name}'s"
 
 
 def _splice(text: str, start: int, end: int, words: str) -> str:

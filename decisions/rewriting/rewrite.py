@@ -8,20 +8,23 @@ from decisions.conversation.history import Exchange
 from decisions.conversation.language import STOP_WORDS, is_foreign
 from decisions.conversation.pasted import error_line, split_prompt
 from decisions.conversation.turn import Turn
-from decisions.conversation.words import clip, has_substance, is_question, is_request, words_of
-from decisions.rewriting.names import new_names, was_answered
+from decisions.conversation.words import clip, has_substance, is_question, is_request, opening_word, words_of
+from decisions.rewriting.focus import just_told
+from decisions.rewriting.names import join_names, new_names, was_answered
 from decisions.rewriting.phrases import Phrase
 from decisions.rewriting.references import (
     resolve_amount,
     resolve_noun,
     resolve_ordinal,
+    resolve_other,
+    resolve_place,
     resolve_pronoun,
     resolve_task,
     resolve_time,
 )
 from decisions.rewriting.tagging import Tagger, guessed_tags, model_tags, tagger_like
 from decisions.rewriting.terms import keywords
-from decisions.rewriting.topics import Thread, Topic, subject_of_text
+from decisions.rewriting.topics import Thread, Topic, opening_topic, subject_of_text
 from decisions.rewriting.utterance import DEMONSTRATIVES, PERSONAL, Utterance, read_utterance
 
 MAX_QUERY_CHARACTERS = 800
@@ -111,7 +114,7 @@ def _rewrite_follow_up(
         return Rewrite(swapped, is_follow_up=True)
     is_open = _needs_a_subject(utterance, exchanges, is_related)
     is_inside = is_open or _stays_inside(utterance, thread, is_related)
-    for resolve in (resolve_time, resolve_noun):
+    for resolve in (resolve_time, resolve_place, resolve_noun):
         if (is_inside or resolve is resolve_noun) and (resolved := resolve(utterance, thread)):
             utterance = read_utterance(resolved, tagger_like(utterance.tokens))
     text = (
@@ -120,9 +123,19 @@ def _rewrite_follow_up(
         or resolve_pronoun(utterance, thread)
         or (_attach_subject(utterance, thread) if is_open else utterance.text)
     )
+    if is_inside:
+        text = _exclude(text, resolve_other(utterance, thread))
     for words in _background(utterance, thread) if is_inside else ():
         text = text if Topic(words).is_in(text) else f"{text} {words}"
     return Rewrite(text, is_follow_up=is_inside)
+
+
+def _exclude(text: str, names: list[str]) -> str:
+    """Put "besides A and B" at the end of the question, ahead of any subject added after it."""
+    if not (names := [name for name in names if not Topic(name).is_in(text)]):
+        return text
+    question, mark, rest = text.rpartition("?") if "?" in text else (text.rstrip("."), "", "")
+    return f"{question.rstrip()} besides {join_names(names)}{mark}{rest}"
 
 
 def _background(utterance: Utterance, thread: Thread) -> Iterator[str]:
@@ -140,6 +153,9 @@ def _background(utterance: Utterance, thread: Thread) -> Iterator[str]:
     is_that = utterance.pronoun is not None and utterance.pronoun.lower in DEMONSTRATIVES
     if utterance.is_narrative and not thread.task and (is_that or utterance.points_back):
         yield from new_names(last, last.assistant[:_EVENT_CHARACTERS])[:3]
+    # So is "Why did she leave?", which has no noun of its own.
+    elif utterance.is_narrative and not utterance.subjects and opening_word(utterance.text) == "why":
+        yield from just_told(thread)[:2]
 
 
 def _stays_inside(utterance: Utterance, thread: Thread, is_related: bool) -> bool:
@@ -175,7 +191,7 @@ def _swap_into_previous(fragment: Utterance, exchanges: tuple[Exchange, ...], ta
     is_setting = bool(_SETTING.match(fragment.text))
     if fragment.pronoun or not (is_setting or (new and not new.is_aspect)):
         return ""
-    before = rewrite(Turn(exchanges[-1].user, exchanges[:-1][-3:]), tagger).query
+    before = rewrite(Turn(exchanges[-1].user, exchanges[:-1]), tagger).query
     previous = read_utterance(before, tagger)
     if new and not is_setting and (varied := _vary_modifier(previous, new)):
         return varied
@@ -207,7 +223,8 @@ def _attach_subject(utterance: Utterance, thread: Thread) -> str:
     """Add the main subject, with a name that has just come up inside it."""
     topic = next((t for t in thread if not t.is_passing or (t.is_name and not t.answers_who)), None)
     main = thread.main
-    if topic is None or topic.is_in(utterance.text) or (main and main.is_in(utterance.text)):
+    named = (topic, main, opening_topic(thread.exchanges))
+    if topic is None or any(other and other.is_in(utterance.text) for other in named):
         return utterance.text
     if thread.task and topic == main and not (is_question(utterance.text) or is_request(utterance.text)):
         return f"{utterance.text} {thread.task}"

@@ -18,11 +18,20 @@ from decisions.conversation.words import (
     stem,
     words_of,
 )
-from decisions.rewriting.names import REACH, full_name, list_items, name_in_answer, names_in, was_answered
+from decisions.rewriting.names import (
+    REACH,
+    full_name,
+    is_informative,
+    is_part_of,
+    list_items,
+    name_in_answer,
+    names_in,
+    was_answered,
+)
 from decisions.rewriting.phrases import Phrase
 from decisions.rewriting.tagging import Tagger, guessed_tags
 from decisions.rewriting.terms import keywords
-from decisions.rewriting.utterance import Utterance, read_utterance
+from decisions.rewriting.utterance import PERSONAL, Utterance, read_utterance
 
 # Requests whose answer names the one whom the next message will call "she" or "it".
 _ASKS_WHO = re.compile(r"[Ww]ho\b(?! (?:is|was|are|were) (?:the )?[A-Z]\w+(?: [A-Z]\w+)*\W*$)")
@@ -31,6 +40,7 @@ _PLAIN_FOLLOW_UP = re.compile(
 )
 _HOW_TO = re.compile(r"\bhow (?:(?:do|can|should|would) (?:i|we|you)|to) ([^?!,]{3,120})", re.IGNORECASE)
 _NAME_WORD = re.compile(r"\b[A-Z]\w{3,}")
+_HE_OR_SHE = re.compile(r"\b(?:he|she|his|her)\b", re.IGNORECASE)
 _PLACING = lexicon.word_set("in on with at")
 _SEEKS_A_NAME = re.compile(
     r"^which\b|\b(?:recommend|suggest|find (?:me|an?)|look(?:ing)? (?:for|up)|the best|cheapest|largest|"
@@ -50,6 +60,8 @@ class Topic:
     answers_who: bool = False
     # Where the question placed it: the "pandas" of "a CSV file in pandas".
     setting: str = ""
+    # What of theirs the question was about: the "theory" of "Darwin's theory".
+    possession: str = ""
     # Whether the user opened with it or asked about it outright, as against mentioning it.
     is_introduced: bool = False
     # Whether the user asked "what is X?", and so does not take it for a person.
@@ -94,6 +106,10 @@ class Thread:
     def main(self) -> Topic | None:
         return next((topic for topic in self if not topic.is_passing), None)
 
+    @property
+    def subject(self) -> str:
+        return self.main.text if self.main else ""
+
     @cached_property
     def task(self) -> str:
         """What the user asked how to do with the main topic: "reset my password"."""
@@ -108,12 +124,44 @@ class Thread:
         """The name that the conversation opened with, while the answers still use it and no other replaced it."""
         if len(self.exchanges) < 2 or (self.main and self.main.is_name and self.main.is_introduced):
             return ""
-        first = Thread(self.exchanges[:1], guessed_tags).main
+        first = opening_topic(self.exchanges)
         if first is None or not first.is_name:
             return ""
-        told = " ".join(exchange.assistant[:REACH] for exchange in self.exchanges[1:][-2:])
+        answered = [exchange for exchange in self.exchanges[1:] if is_informative(exchange)]
+        told = " ".join(exchange.assistant[:REACH] for exchange in answered[-2:])
         is_told = any(re.search(rf"\b{re.escape(word)}\b", told) for word in _NAME_WORD.findall(first.text))
         return first.text if is_told else ""
+
+    @cached_property
+    def on_subject(self) -> tuple[Exchange, ...]:
+        """The exchanges since the main topic came up. What was named before belongs to another subject."""
+        for index, exchange in enumerate(self.exchanges):
+            if self.main and self.main.is_in(f"{exchange.user[:REACH]} {exchange.assistant[:REACH]}"):
+                return self.exchanges[index:]
+        return self.exchanges
+
+    @cached_property
+    def is_person(self) -> bool:
+        """Whether the user or the assistant has called the main topic "he" or "she"."""
+        if not (self.main and self.main.is_proper) or self.main.is_thing:
+            return False
+        follows_who = False
+        for exchange in self.on_subject:
+            if PERSONAL.intersection(words_of(exchange.user[:200])):
+                return not follows_who
+            said = _HE_OR_SHE.search(exchange.assistant[:300])
+            if said and all(is_part_of(name, self.subject) for name in names_in(said.string[: said.start()])):
+                return True
+            # After "Who runs it?", "she" is the one whom the answer named.
+            asks_who = opening_word(exchange.user) == "who" and not self.main.is_in(exchange.user[:REACH])
+            follows_who = bool(_ASKS_WHO.match(exchange.user)) or asks_who
+        return False
+
+    @cached_property
+    def is_group(self) -> bool:
+        """Whether the user has called the main topic "they", as one does a band or a firm."""
+        is_named = bool(self.main and self.main.is_proper)
+        return is_named and any({"they", "their"} & set(words_of(e.user[:200])) for e in self.on_subject)
 
     def has_used(self, pronouns: frozenset[str]) -> bool:
         return any(pronouns.intersection(words_of(exchange.user[:200])) for exchange in self.exchanges[-4:])
@@ -160,16 +208,23 @@ def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic 
     utterance = read_utterance(ask, tagger)
     is_fresh = not earlier or utterance.changes_subject
     phrase = utterance.own_subject
+    if not is_fresh and (opening := opening_topic(earlier)) and _returns_to(opening, utterance):
+        return opening
     if phrase is None and is_fresh:
         phrase = max(utterance.subjects or utterance.phrases, key=lambda p: len(p.tokens), default=None)
     if phrase is None:
         return Topic(found[0]) if is_fresh and (found := keywords(ask)) else None
     text = _with_partner(utterance, phrase)
+    owned = next(
+        (p for p in utterance.subjects if p.start == phrase.end and p.determiner in {"'s", "’s"}), None
+    )
     if phrase.is_name and text == phrase.text:
         text = full_name(text, earlier)
     # "Who was Pierre Curie?" moves on to him, even from a conversation that has mentioned him.
     is_new_name = utterance.introduces(phrase) and phrase.name == phrase.text and not phrase.determiner
-    is_main = is_fresh or (is_new_name and " " in text)
+    # "What is Night Ferry?" asks for more about something that an answer mentioned, and stays in its story.
+    is_part = opening_word(ask) == "what" and was_answered(text, earlier)
+    is_main = is_fresh or (is_new_name and " " in text and not is_part)
     is_passing = not is_main and (
         _is_passing(utterance, phrase, earlier) or _belongs(utterance, phrase, earlier)
     )
@@ -188,9 +243,23 @@ def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic 
         is_plural,
         is_passing,
         setting=next(settings, ""),
+        possession=owned.text if owned else "",
         is_introduced=is_main or utterance.introduces(phrase) or is_turned_to,
         is_thing=bool(earlier) and utterance.introduces(phrase) and opening_word(ask) == "what",
     )
+
+
+def opening_topic(exchanges: tuple[Exchange, ...]) -> Topic | None:
+    """What the conversation began with. Guessed tags are enough for that, and save running the model."""
+    return Thread(exchanges[:1], guessed_tags).main
+
+
+def _returns_to(opening: Topic, utterance: Utterance) -> bool:
+    """Whether a message names the opening subject again, in full or as "Curie", and brings up no other."""
+    subject = utterance.own_subject
+    if subject is None:
+        return opening.is_in(utterance.text)
+    return opening.is_proper and is_part_of(subject.name or subject.text, opening.text)
 
 
 def _is_passing(utterance: Utterance, phrase: Phrase, earlier: tuple[Exchange, ...]) -> bool:
@@ -202,6 +271,9 @@ def _is_passing(utterance: Utterance, phrase: Phrase, earlier: tuple[Exchange, .
         return True
     if utterance.introduces(phrase) or utterance.is_personal:
         return False
+    # "Which Apollo mission ...?" asks for a thing, and names none.
+    if phrase.determiner in {"what", "which"}:
+        return True
     if utterance.is_fragment:
         return not (phrase.is_name or phrase.is_plural) or bool(phrase.preposition)
     return not utterance.is_about(phrase) or was_answered(phrase.name or phrase.text, earlier)
@@ -217,8 +289,7 @@ def _belongs(utterance: Utterance, phrase: Phrase, earlier: tuple[Exchange, ...]
     )
     if not is_familiar and (phrase.is_name or utterance.introduces(phrase)):
         return False
-    # Guessed tags keep this from tagging the whole history, and are enough to find a name.
-    main = next(iter(_topics_in(earlier[0], (), guessed_tags)), None)
+    main = opening_topic(earlier)
     is_told = is_familiar or any(main.is_in(exchange.assistant[:REACH]) for exchange in earlier[-1:] if main)
     return bool(main and main.is_proper and is_told)
 

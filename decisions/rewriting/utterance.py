@@ -47,7 +47,8 @@ _COMPARISON = re.compile(
 )
 _STANDARD = re.compile(r"\b(?:than|between|from|to|with|and|or|vs|versus|of|for)\b", re.IGNORECASE)
 _PLACE_THERE = re.compile(
-    r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?<!\bhi )\bthere\b(?! (?:is|are|be)\b|['’])"
+    r"(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?<!\bhi )\bthere\b(?! (?:is|are|be)\b|['’])",
+    re.IGNORECASE,
 )
 _DROPPED_NOUN = re.compile(
     r"\bones\b|\b(?:any|some|one|many)(?:\W*$| (?:in|near|for|with|that|under|around|related)\b)"
@@ -193,6 +194,22 @@ class Utterance:
         return 1.5 * phrase.is_name + self.introduces(phrase) - 2 * is_setting - phrase.start / 1000
 
 
+def _with_main_verb(tokens: tuple[Token, ...]) -> tuple[Token, ...]:
+    """A question with "does" needs another verb, so the last noun of "How does the scheme work?" is one."""
+    words = [index for index, token in enumerate(tokens) if token.text[0].isalnum()]
+    verbs = [tokens[index].lower for index in words if tokens[index].tag.startswith(("VB", "MD"))]
+    if len(words) < 4 or verbs not in (["does"], ["do"], ["did"]) or tokens[1].lower != verbs[0]:
+        return tokens
+    last = words[-1]
+    if (
+        tokens[last].tag != "NN"
+        or not tokens[last - 1].tag.startswith("NN")
+        or not tokens[last].text.islower()
+    ):
+        return tokens
+    return (*tokens[:last], tokens[last]._replace(tag="VB"), *tokens[last + 1 :])
+
+
 def read_utterance(ask: str, tagger: Tagger) -> Utterance:
     """Analyse a message without the greetings and connectives around it."""
     sentences = sentences_of(ask)
@@ -206,7 +223,7 @@ def read_utterance(ask: str, tagger: Tagger) -> Utterance:
     text = text[shift.end() :] if shift else text
     fragment = _FRAGMENT.match(text)
     text = (text[fragment.end() :] if fragment else text) or ask
-    tokens = tagger(text)
+    tokens = _with_main_verb(tagger(text))
     has_verb = any(token.tag in {"VB", "VBZ", "VBP", "VBD", "MD"} for token in tokens)
     continues = bool(opener and "and" in words_of(opener[0])) or (len(tokens) == 2 and text.endswith("?"))
     starts_with_preposition = bool(tokens) and tokens[0].lower in lexicon.PREPOSITIONS

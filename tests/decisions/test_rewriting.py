@@ -17,6 +17,10 @@ BAG = chat("How much does my bag weigh?", "It weighs 23 kg.")
 PASSWORD = chat("How do I reset my password?", "Open Settings and choose Reset.")
 LEAVE = chat("What is the parental leave policy?", "Employees get 16 weeks.")
 SHIPPING = chat("Wie lange dauert der Versand nach Österreich?", "Drei Werktage.")
+SINGER = chat("Who is Mara Lind?", "A Swedish singer. She began in folk music.")
+DEBUT = SINGER + chat("What was her first album?", "It was Night Ferry, produced by Tom Ekdal.")
+FIRM = chat("Tell me about Halden Logistics", "A freight firm.", "Where are they based?", "In Oslo.")
+BOOKS = chat("Which books teach sailing?", "1. **Sea Sense** - the basics\n2. **The Long Way** - a memoir")
 ORDER = [
     {"role": "system", "content": "You are Shop Bot."},
     {"role": "user", "content": [{"type": "text", "text": "where is my order"}]},
@@ -137,6 +141,115 @@ def test_the_query_carries_what_the_prompt_points_at(decide, history, prompt, ca
 )
 def test_a_change_of_topic_leaves_the_old_subject_out(decide, history, prompt):
     assert decide(prompt, history)["query"] == prompt
+
+
+@pytest.mark.parametrize(
+    ("history", "prompt", "query"),
+    [
+        (DEBUT, "Did it sell well?", "Did Night Ferry sell well? Mara Lind"),
+        (
+            DEBUT + chat("Did it sell well?", "It reached the Top Ten in Norway."),
+            "When was it reissued?",
+            "When was Night Ferry reissued? Mara Lind",
+        ),
+        (DEBUT, "Who played on that album?", "Who played on the album Night Ferry? Mara Lind"),
+        (
+            SINGER + chat("What was her biggest hit?", 'It was "Out in the Rain", from 2004.'),
+            "Who wrote the song?",
+            "Who wrote the song Out in the Rain? Mara Lind",
+        ),
+        (
+            SINGER + chat("When did she marry Tom Ekdal?", "In 1998."),
+            "Where did they meet?",
+            "Where did Mara Lind and Tom Ekdal meet?",
+        ),
+        (
+            SINGER + chat("Was she in a band?", "Yes, she sang with the Harbour Lights."),
+            "When did they split up?",
+            "When did the Harbour Lights split up? Mara Lind",
+        ),
+        (
+            SINGER + chat("What happened in 2004?", "She left Polar Records."),
+            "Why did she leave?",
+            "Why did Mara Lind leave? Polar Records",
+        ),
+        (
+            SINGER + chat("When did she tour?", "In 2001-2004.", "When did she move?", "In 2003."),
+            "Did she record during that time?",
+            "Did Mara Lind record in 2001-2004?",
+        ),
+        (
+            FIRM + chat("When did they buy Norvik?", "In 2019."),
+            "How big is it?",
+            "How big is Norvik? Halden Logistics",
+        ),
+        (
+            chat("What is a turkey?", "A bird.", "Why did Ben Franklin admire it?", "For its courage."),
+            "How did he cook it?",
+            "How did Ben Franklin cook it? turkey",
+        ),
+        (chat("I am going to Lisbon", "Enjoy it."), "How do I get there?", "How do I get to Lisbon?"),
+        (
+            chat("What are the best restaurants in Tokyo?", "The sushi bars."),
+            "What is the cost of living there?",
+            "What is the cost of living in Tokyo?",
+        ),
+        (chat("What is Darwin's theory?", "Evolution."), "Who opposed it?", "Who opposed Darwin's theory?"),
+        (
+            chat("Who was Salvador Dalí?", "A painter."),
+            "Where did Dali live?",
+            "Where did Salvador Dalí live?",
+        ),
+        (
+            chat("How does the loyalty scheme work?", "By points."),
+            "Is it free?",
+            "Is the loyalty scheme free?",
+        ),
+        (
+            chat("Describe heat pumps", "They move heat."),
+            "What are the pros and cons?",
+            "What are the pros and cons of heat pumps?",
+        ),
+    ],
+)
+def test_a_reference_finds_what_has_just_come_up(decide, history, prompt, query):
+    assert decide(prompt, history)["query"] == query
+
+
+@pytest.mark.parametrize(
+    ("history", "prompt", "query"),
+    [
+        (DEBUT, "Did she make any other albums?", "Did Mara Lind make any other albums besides Night Ferry?"),
+        (BOOKS, "Any other books?", "Any other books besides Sea Sense and The Long Way? sailing"),
+        (
+            SINGER + chat("Who did she work with?", "Mostly with Tom Ekdal."),
+            "Who else did she work with?",
+            "Who else did Mara Lind work with besides Tom Ekdal?",
+        ),
+    ],
+)
+def test_a_request_for_others_names_those_already_given(decide, history, prompt, query):
+    assert decide(prompt, history)["query"] == query
+
+
+@pytest.mark.parametrize(
+    ("history", "prompt", "left_out"),
+    [
+        (DEBUT, "Did she win any other prizes?", "Night Ferry"),
+        (DEBUT + chat("Who is Jon Aker?", "A drummer."), "Did he make any other albums?", "Night Ferry"),
+        (DEBUT + chat("Tell me about Norvik", "A bank."), "When was it founded?", "Mara Lind"),
+        (FIRM, "When was it founded?", "Oslo"),
+        (
+            FIRM[:2] + chat("Who is the CEO?", "Ingrid Solheim.", "Where did she study?", "In Bergen."),
+            "When was it founded?",
+            "Bergen",
+        ),
+        (BOOKS, "How long is the book?", "Sea Sense"),
+        (OTTERS, "Are there rail strikes in France?", "otters"),
+    ],
+)
+def test_a_name_that_does_not_fit_is_left_out(decide, history, prompt, left_out):
+    assert left_out not in decide(prompt, history)["query"]
 
 
 def test_later_follow_ups_carry_the_new_subject_alone(decide):
