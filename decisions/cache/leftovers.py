@@ -11,8 +11,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from atlas.inference.embedding import get_embedder
+from decisions.cache.question_types import WORKINGS
 from decisions.cache.reading import Reading, Term, meaning_of
-from decisions.cache.vocabulary import DECISIVE, SOMETIMES_HEAVY
+from decisions.cache.respelling import without_request
+from decisions.cache.vocabulary import DECISIVE, GETTING, SOMETIMES_HEAVY
 from decisions.rewriting.tagging import model_tags
 
 MIN_COSINE = 0.82
@@ -23,6 +25,10 @@ MAX_LEFTOVERS = 6
 # In a question this short, nothing is said in passing.
 FEW_WORDS = 3
 _PRAISE = meaning_of("good")
+_WORK = meaning_of("work")
+_COMPARING = frozenset(map(meaning_of, ("difference", "compare")))
+_GET = frozenset(map(meaning_of, ("get", "got")))
+_GETTING = frozenset(map(meaning_of, GETTING))
 _DECISIVE = frozenset(map(meaning_of, DECISIVE))
 _OVERVIEW = re.compile(
     r"(?:tell me (?:more )?about|describe|explain|wh(?:at|o)(?:'s| is| are| was| were)) "
@@ -57,7 +63,12 @@ class Leftovers:
         return slots
 
     def replaces(self, other: "Leftovers") -> bool:
-        return bool(self.slots(self.terms) & other.slots([*other.terms, *other.doubtful]))
+        meanings = {term.meaning for term in self.terms}
+        # "X or Y" may imply a comparison, but "which is younger" has put another question in its place.
+        if meanings & _COMPARING and other.terms:
+            return True
+        doubtful = [term for term in other.doubtful if not (term.meaning in _GET and meanings & _GETTING)]
+        return bool(self.slots(self.terms) & other.slots([*other.terms, *doubtful]))
 
     @property
     def narrows(self) -> bool:
@@ -107,18 +118,15 @@ def judge_leftovers(first: Reading, second: Reading, cosine: float) -> str | Non
     left, right = _leftovers(first, second), _leftovers(second, first)
     count = len(left.terms) + len(right.terms)
     shared = {term.meaning for term in first.terms if not term.is_light and term not in left.terms}
-    # With one word in common, even a light one can be the whole point: "what do I need for a visa?"
-    if len(shared) < 2 and cosine < MIN_COSINE_OF_A_TOPIC:
+    if left.replaces(right) or right.replaces(left):
+        return "replaced word"
+    if count > min(MAX_LEFTOVERS, 2 * len(shared)) or (count and _changes_the_scope(left, right)):
+        return "added words"
+    floor = _cosine_floor(left, right, len(shared))
+    if cosine < floor and _direct_cosine(first, second) < floor:
         return "added words"
     if not count:
         return None
-    if left.replaces(right) or right.replaces(left):
-        return "replaced word"
-    floor = MIN_COSINE_REWORDED if left.terms and right.terms else MIN_COSINE
-    if cosine < floor or count > min(MAX_LEFTOVERS, 2 * len(shared)) or left.narrows or right.narrows:
-        return "added words"
-    if left.asks_for_an_overview or right.asks_for_an_overview:
-        return "added words"
     if left.holds_a_name or right.holds_a_name:
         return "names"
     # A replacement that also moved still has the same part of speech.
@@ -128,8 +136,33 @@ def judge_leftovers(first: Reading, second: Reading, cosine: float) -> str | Non
     return "replaced word" if is_exchange else None
 
 
+def _changes_the_scope(left: Leftovers, right: Leftovers) -> bool:
+    return any(side.narrows or side.asks_for_an_overview for side in (left, right))
+
+
+def _cosine_floor(left: Leftovers, right: Leftovers, shared: int) -> float:
+    # With one word in common, even a light one can be the whole point: "what do I need for a visa?"
+    if shared < 2:
+        return MIN_COSINE_OF_A_TOPIC
+    if left.terms and right.terms:
+        return MIN_COSINE_REWORDED
+    return MIN_COSINE if left.terms or right.terms else -1
+
+
+def _direct_cosine(first: Reading, second: Reading) -> float:
+    """The cosine without any "could you explain", which moves a short question's vector as far as a real word."""
+    texts = [without_request(first.text), without_request(second.text)]
+    if texts == [first.text, second.text]:
+        return -1
+    one, other = map(get_embedder().embed_query, texts)
+    return float(one @ other)
+
+
 def _leftovers(reading: Reading, other: Reading) -> Leftovers:
     known = {term.meaning for term in other.terms}
+    # "Explain tides" asks how they work without the word.
+    if WORKINGS in reading.kinds & other.kinds:
+        known.add(_WORK)
     unmatched = [term for term in reading.terms if term.meaning not in known]
     return Leftovers(
         reading,

@@ -1,12 +1,12 @@
 """Reads a question as the verifier compares it: its type, its tense, and its terms with their roles."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from decisions.cache.question_types import question_types
+from decisions.cache.respelling import respell
 from decisions.cache.vocabulary import EMPTY, LABELLED, LIGHT, NEGATIONS, NUMBERS, ROLES, SYNONYMS
 from decisions.conversation.lexicon import AUXILIARIES
 from decisions.conversation.words import stem
@@ -16,50 +16,10 @@ _TOKEN = re.compile(
     r"(?:(?<![\w)])-(?=\d))?\w+(?:(?:[./:@]|(?<=\d)[-,](?=\d))\w+)*(?:\+\+|#)?|(?<=\s)--?\w+|[^\w\s\"'`“”‘()\[\]{}-]"
 )
 _PAUSES = frozenset(",.;:?!…—–")
-# Applied in order, so that one thing has one spelling.
-_RESPELLINGS = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        # Contractions.
-        (r"\b(?:can'?t|cannot)\b", "can not"),
-        (r"\bwon'?t\b", "will not"),
-        (r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should|must)n'?t\b", r"\1 not"),
-        (r"\b(what|who|where|when|how|why|it|that|there)'?s\b", r"\1 is"),
-        (r"'ll\b", " will"),
-        (r"(?<=\w)'(?:s|m|re|ve|d)\b", ""),
-        (r"\bim\b", "I am"),
-        # Abbreviations and marks. A slash between two words is no path.
-        (r"\b(?:the u\.?s\.?a?|u\.s\.(?:a\b)?|united states(?: of america)?)(?!\w)", "USA"),
-        (r"(?<=\d),(?=\d{3}\b)", ""),
-        (r"(?<![\w/.])([a-z]{2,}) ?/ ?([a-z]{2,})(?![\w/]|\.\w)", r"\1 or \2"),
-        (r"&|\bas well as\b", " and "),
-        # Phrases that have a plainer form.
-        (r"\bhow come\b|\bwhat (?:is|are) the reasons? (?:why|that)\b", "why"),
-        (r"\bwhat (?:is meant|do you mean) by\b", "what is"),
-        (r"\bhow will (i|we|you)\b", r"how do \1"),
-        (r"^what (is|are|was|were) (.+) (famous|known) for\W*$", r"why \1 \2 \3"),
-        (r"\b(ways?) (?:(?:through|by|in) which )?(?:i|we|you|one) can\b", r"\1 to"),
-        (r"^how much (?:does|do) (.+) cost\W*$", r"what is the cost of \1"),
-        (r"\bmost of the\b", "most"),
-        (r"\b(?:find|figure) out\b", "know"),
-        (r"\btv (?:series|shows?|programs?|programmes?|serials?)\b", "tv show"),
-        (r"\b(?:cell|mobile|smart) ?(phones?)\b", r"\1"),
-        (r"^is it true that\b(?=.*\b(is|are|was|were)\b)", r"\1"),
-        (r"\b(?:is|are) going to\b", "will"),
-        (r"\bright now\b|\bat the moment\b|\bcurrently\b", "now"),
-        (r"\b(?:what|which) (is|was) (the \w+ time (?:to|for))\b", r"when \1 \2"),
-        (
-            r"^why (is|are|was|were) (.+?) (?:so )?(?:important|significant)\W*$",
-            r"what \1 the importance of \2",
-        ),
-        # Phrases that add nothing.
-        (r"\b(?:or not|in order(?= to\b)|(?:a|some|the) few|at all|of all time|all the time)\b", ""),
-        (r"\bthe (?:basic |fundamental )?(?:principles|workings) of\b", ""),
-        (r"\b(?:do you think|in your opinion|according to you|in (?:the|this) world)\b", ""),
-    )
-]
 _METHODS = frozenset({"way", "method", "technique", "tip", "strategy"})
 _PRAISE = frozenset({"good", "best", "great", "easy", "easiest", "simple", "simplest"})
+_BRITISH_ISE = re.compile(r"(?<=\w{4})is(?=(?:e[drs]?|ers|ing|ations?)$)")
+_BRITISH_OUR = re.compile(r"(?<=\w{3})our(?=(?:s|ed|ing|al|able|hoods?)?$)")
 _YEAR = re.compile(r"1\d{3}|20\d\d")
 _TENSES = {
     "was": "past",
@@ -96,9 +56,7 @@ class Reading:
 
 @lru_cache(maxsize=1024)
 def read_question(question: str) -> Reading:
-    text = unicodedata.normalize("NFKC", question).replace("’", "'")
-    for pattern, replacement in _RESPELLINGS:
-        text = pattern.sub(replacement, text)
+    text = respell(question)
     tokens = _TOKEN.findall(text)
     # In a heading or a shout, capitals say nothing about names.
     if not any(token.islower() and len(token) > 3 for token in tokens) and sum(map(str.islower, tokens)) < 2:
@@ -156,13 +114,24 @@ def meaning_of(word: str) -> str:
     if word in NUMBERS or not (word.isalpha() or word in SYNONYMS):
         return NUMBERS.get(word, word)
     base = _base(word, SYNONYMS)
-    return f"={SYNONYMS[base]}" if base else stem(word)
+    return f"={SYNONYMS[base]}" if base else stem(_american(word))
+
+
+def _american(word: str) -> str:
+    return _BRITISH_OUR.sub("or", _BRITISH_ISE.sub("iz", word))
 
 
 def _base(word: str, listed: frozenset[str] | dict[str, str]) -> str | None:
     """The listed word that this one is an inflection of."""
     forms = [word]
-    for ending, replacements in (("ies", "y"), ("es", ""), ("s", ""), ("ed", "e"), ("ing", "e")):
+    for ending, replacements in (
+        ("ies", "y"),
+        ("ied", "y"),
+        ("es", ""),
+        ("s", ""),
+        ("ed", "e"),
+        ("ing", "e"),
+    ):
         if word.endswith(ending) and len(root := word.removesuffix(ending)) > 1:
             forms += [root + replacements, root, root[:-1] if root[-1] == root[-2] else root]
     return next((form for form in forms if form in listed), None)

@@ -44,11 +44,23 @@ def _align(first: Sequence[Term], second: Sequence[Term], *, skip_uneven: bool) 
     places = defaultdict(list)
     for place, term in enumerate(second):
         places[term.meaning].append(place)
+    free = set(_MOVE_FREELY)
+    if skip_uneven:
+        free |= _repeated_in_a_list(first) & _repeated_in_a_list(second)
     for meaning, count in Counter(term.meaning for term in first).items():
-        if meaning in _MOVE_FREELY or (skip_uneven and count != len(places[meaning])):
+        if meaning in free or (skip_uneven and count != len(places[meaning])):
             places[meaning].clear()
     pairs = [(term, places[term.meaning].pop(0)) for term in first if places[term.meaning]]
     return [Shared(term, second[at], at) for term, at in pairs if not (term.is_light and second[at].is_light)]
+
+
+def _repeated_in_a_list(terms: Sequence[Term]) -> set[str]:
+    """In "real gas and ideal gas", either "gas" may be paired with either."""
+    return {
+        one.meaning
+        for one, other in combinations(terms, 2)
+        if one.meaning == other.meaning and other.phrase == one.phrase + 1 and other.role in _CONJUNCTIONS
+    }
 
 
 def _conflict(one: str, other: str) -> bool:

@@ -8,6 +8,7 @@ import re
 from decisions.cache.leftovers import judge_leftovers
 from decisions.cache.reading import Reading, read_question
 from decisions.cache.roles import roles_agree
+from decisions.cache.short_forms import align_short_forms
 from decisions.conversation.language import is_foreign
 
 # The sentence model reads only the start of a longer text.
@@ -22,7 +23,7 @@ def can_be_verified(question: str) -> bool:
 
 def find_difference(earlier: str, asked: str, cosine: float) -> str | None:
     """Name the check that the pair fails, or give None if the earlier results may be served."""
-    first, second = read_question(earlier), read_question(asked)
+    first, second = align_short_forms(read_question(earlier), read_question(asked))
     if _numbers(first) != _numbers(second):
         return "numbers"
     if _negated(first) != _negated(second):

@@ -33,7 +33,10 @@ LIGHT = word_set("""
 SOMETIMES_HEAVY = word_set("""
     mean term method procedure process guide view description main major key core basic essential primary principal
     true actual common specific effective available people person
+    get got
 """)
+# What "get" can stand for. Any other verb in its place asks something else: get a refund, issue a refund.
+GETTING = word_set("obtain find become earn gain buy achieve increase")
 # One of these turns or narrows a question however close the vectors lie, so both questions need it.
 DECISIVE = word_set("""
     before after until since off out up down over under above below against beyond outside near instead besides
@@ -43,7 +46,7 @@ DECISIVE = word_set("""
     stop prevent avoid ban exempt fail lack refuse deny reject undo reverse cancel delete disable free
     he she man woman male female child baby infant adult pregnant
     importance effect cause role component advantage disadvantage type history price symptom risk alternative
-    criticism example application
+    criticism example application height depth width weight age size distance speed chance
     online offline international domestic foreign local commercial residential corporate wholesale retail student
     ascending descending abort senior junior annual monthly weekly daily temporary permanent manual automatic wireless
     indoor outdoor premium
@@ -67,29 +70,29 @@ SYNONYMS = _classes("""
     history background
     price cost
     buy purchase bought
-    fix repair mend
+    fix repair mend troubleshoot
     delete remove erase rid
     change modify alter switch
-    improve enhance
+    improve enhance improvement
     increase raise boost
-    reduce decrease lessen
+    reduce decrease lessen minimize
     choose select pick chose chosen
     prepare preparation prep
     learn study learnt
     earn make made
     begin start began begun
-    obtain acquire
+    obtain acquire receive
     good best great top nice suitable
     easy easiest simple simplest
     recover retrieve regain
-    handle cope deal overcome
+    handle cope deal overcome combat tackle conquer
     stop quit
-    big large huge
+    big large huge enormous massive
     biggest largest
     small little tiny
     fast quick quickly rapidly
     fastest quickest
-    hard difficult tough
+    hard difficult tough challenging
     hardest toughest
     cheap inexpensive affordable
     favorite favourite
@@ -133,7 +136,7 @@ SYNONYMS = _classes("""
     relation relationship
     college university institute
     similar like
-    require requirement
+    require requirement prerequisite
     find found locate
     destination place
     give gave given
@@ -185,7 +188,69 @@ SYNONYMS = _classes("""
     lawyer attorney
     salary wage
     bike bicycle
+    amazing incredible awesome wonderful fantastic
+    weird strange odd bizarre
+    weirdest strangest
+    interesting fascinating
+    beautiful gorgeous
+    entire complete whole
+    real genuine
+    under below beneath
+    near nearby
+    abroad overseas
+    annual yearly
+    expensive costly pricey
+    necessary mandatory compulsory
+    enough sufficient
+    ill sick
+    happy joyful
+    angry furious
+    tired exhausted
+    mistake blunder
+    goal aim objective
+    help assist
+    use utilize usage
+    treat treatment
+    invent invention
+    discover discovery
+    decide decision
+    solve solution
+    analyze analyse analysis
+    pronounce pronunciation
+    pregnant pregnancy
+    succeed success
+    fail failure
+    marry marriage
+    say said
+    teach taught
+    catch caught
+    fight fought
+    send sent
+    spend spent
+    keep kept
+    sleep slept
+    meet met
+    run ran
+    drive drove driven
+    break broke broken
+    steal stole stolen
+    hide hid hidden
+    fly flew flown
+    computer pc
+    program programme
+    ad advert advertisement
+    fridge refrigerator
+    plane airplane aeroplane aircraft
+    medicine medication
+    clothes clothing
+    mother mom mum
+    father dad
 """)
+# "How tall is it" asks for its height.
+MEASURES = _classes(
+    "height tall high\ndepth deep\nwidth wide\nweight heavy\nage old\nsize big large\ndistance far\nspeed fast\n"
+    "chance likely\ncost expensive"
+)
 NUMBERS = _classes(
     "0 zero\n2 two\n3 three\n4 four\n5 five\n6 six\n7 seven\n8 eight\n9 nine\n10 ten\n11 eleven\n12 twelve\n"
     "15 fifteen\n20 twenty\n1st first\n2nd second\n3rd third\n4th fourth\n5th fifth"

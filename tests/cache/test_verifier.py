@@ -20,6 +20,10 @@ DIFFERENT = {
         ("What caused World War I?", "What caused World War II?"),
         ("What caused World War I?", "What caused the World War?"),
     ],
+    "amounts": [
+        ("laptops under 30k", "laptops under 3000"),
+        ("laptops under 30k", "laptops over 30k"),
+    ],
     "dates": [
         ("Is the museum open on Monday?", "Is the museum open on Tuesday?"),
         ("Is the museum open today?", "Is the museum open?"),
@@ -28,6 +32,9 @@ DIFFERENT = {
         ("Who is the mayor of Leeds?", "Who was the mayor of Leeds?"),
     ],
     "names": [
+        ("What is the capital of France?", "What is the capital of Spain?"),
+        ("Can you explain the history of Austria?", "What is the history of Australia?"),
+        ("What is SEO?", "What is search engine marketing?"),
         ("What is the capital of Austria?", "What is the capital of Australia?"),
         ("How do I read a file in C?", "How do I read a file in C++?"),
         ("How do I read a file in C#?", "How do I read a file in C++?"),
@@ -43,11 +50,15 @@ DIFFERENT = {
     "negation": [
         ("paints that are safe for cribs", "paints that are not safe for cribs"),
         ("Why does my kettle boil?", "Why doesn't my kettle boil?"),
+        ("Which birds are not able to fly?", "Which notable birds fly?"),
         ("bread with gluten", "bread without gluten"),
         ("cake with nuts but no eggs", "cake with eggs but no nuts"),
         ("is this mushroom safe to eat", "is this mushroom unsafe to eat"),
     ],
     "opposites": [
+        ("How do I install Docker?", "How do I uninstall Docker?"),
+        ("How do I get a refund?", "How do I issue a refund?"),
+        ("How does a charity get its money?", "How does a charity spend its money?"),
         ("How do I enable dark mode?", "How do I disable dark mode?"),
         ("How do I turn on dark mode?", "How do I turn off dark mode?"),
         ("How do I log in to the portal?", "How do I log out of the portal?"),
@@ -66,6 +77,13 @@ DIFFERENT = {
         ("Can I smoke inside the terminal?", "Can I smoke outside the terminal?"),
     ],
     "look-alikes": [
+        ("symptoms of flu", "treatment of flu"),
+        ("How do I repair a garage door?", "How do I replace a garage door?"),
+        ("How old is the Eiffel Tower?", "What is the height of the Eiffel Tower?"),
+        ("How big is the largest moon of Saturn?", "What is the largest moon of Saturn?"),
+        ("Why does inflation happen?", "What is inflation?"),
+        ("Could you explain visas?", "What do I need for a visa?"),
+        ("How do frogs differ from toads?", "Which live longer, frogs or toads?"),
         ("Is chocolate poisonous to dogs?", "Is chocolate poisonous to cats?"),
         ("What is the safe dose of ibuprofen?", "What is the safe dose of ibuprofen for dogs?"),
         ("What does the basic plan include?", "What does the premium plan include?"),
@@ -87,6 +105,10 @@ DIFFERENT = {
         ("the importance of oil", "the import of oil"),
     ],
     "question type": [
+        ("If I cancel, can I get a refund?", "If I cancel, when do I get a refund?"),
+        ("Do you think cats dream?", "Why do cats dream?"),
+        ("How does a mortgage work?", "How do I get a mortgage?"),
+        ("How does a heat pump work?", "What is a heat pump?"),
         ("When was the bridge built?", "Why was the bridge built?"),
         ("Where was the bridge built?", "How was the bridge built?"),
         ("Who built the bridge?", "When was the bridge built?"),
@@ -96,6 +118,10 @@ DIFFERENT = {
         ("How many otters live in Scotland?", "Do otters live in Scotland?"),
     ],
     "roles": [
+        ("How can a tenant be evicted?", "How can a tenant evict?"),
+        ("cheap flights and luxury hotels", "luxury flights and cheap hotels"),
+        ("Is red wine healthier than white wine?", "Is white wine healthier than red wine?"),
+        ("convert a text file to a pdf file", "convert a pdf file to a text file"),
         ("ferry from Oban to Mull", "ferry from Mull to Oban"),
         ("Oban to Mull ferry", "Mull to Oban ferry"),
         ("flights to Paris", "flights from Paris"),
@@ -131,6 +157,23 @@ SAME = [
     ("laptops under $1,000", "laptops under $1000"),
     ("What is the capital of Austria?", "what's the capital city of austria"),
     ("How long do otters live?", "How long does an otter usually live?"),
+    ("What is inflation?", "Can you give me an overview of inflation?"),
+    ("What is osmosis?", "Could you please explain the process of osmosis?"),
+    ("What is gravity?", "I'd like to know about gravity."),
+    ("How does a heat pump work?", "Explain heat pumps."),
+    ("How tall is the Eiffel Tower?", "What is the height of the Eiffel Tower?"),
+    ("Where is the Louvre located?", "What is the location of the Louvre?"),
+    ("How do frogs differ from toads?", "What is the difference between frogs and toads?"),
+    ("Why do earthquakes happen?", "What causes earthquakes?"),
+    ("How can rust be removed?", "How do I remove rust?"),
+    ("How do I find a job in Leeds?", "How do I get a job in Leeds?"),
+    ("Do you think cats dream?", "Do cats dream?"),
+    ("In Norway, is tap water safe?", "Is tap water safe in Norway?"),
+    ("difference between red wine and white wine", "difference between white wine and red wine"),
+    ("How do I become a frontend developer?", "How do I become a front end developer?"),
+    ("What is a nonlinear equation?", "What is a non-linear equation?"),
+    ("How do I organise my neighbours?", "How do I organize my neighbors?"),
+    ("laptops under 30k", "laptops under 30,000"),
 ]
 
 
@@ -148,6 +191,16 @@ def test_a_different_question_is_refused(one, other):
 @pytest.mark.parametrize(("one", "other"), SAME)
 def test_a_rewording_is_accepted(one, other):
     assert list(verdicts(one, other)) == [None] * 3
+
+
+def test_an_acronym_stands_for_its_words_only_in_capitals():
+    pair = ("best SEO agencies in Leeds", "best search engine optimization agencies in Leeds")
+    assert [verdict is None for verdict in verdicts(*pair)] == [True, True, False]
+
+
+def test_only_a_request_is_embedded_again(monkeypatch):
+    monkeypatch.setattr(get_embedder(), "embed_query", None)
+    assert find_difference("What is a visa?", "What do I need for a visa?", 0.75) == "added words"
 
 
 @pytest.mark.parametrize(
