@@ -34,7 +34,8 @@ _FILL = """
 WITH stored AS (
     INSERT INTO decisions_cacheentry (key, audience, revision, namespace, query, "user", reply_id, used_web,
                                       result_count, search_ms, payload, expires_at)
-    SELECT md5(place::text)::uuid, '', 0, '', query, '', gen_random_uuid(), true, 0, 0, '{}', now() + '1 day'
+    SELECT md5(place::text)::uuid, '', 0, '', query, '', gen_random_uuid(), true, 0, 0,
+           '{"corrections": []}', now() + '1 day'
     FROM unnest(%(places)s::int[], %(queries)s::text[]) AS row (place, query)
     RETURNING id, key
 )
