@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from django.db.models import QuerySet
 
@@ -47,6 +47,11 @@ class NewDocument:
         return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
 
+class _Stored(NamedTuple):
+    pk: int
+    content_hash: str
+
+
 class UpsertReply(TypedDict):
     created: int
     updated: int
@@ -68,23 +73,24 @@ def upsert_documents(
     """Store all of the documents or none. With `wait`, also index them here, for a bounded time."""
     documents = _completed(documents)
     ids = [document.id for document in documents]
-    stored = collection.documents.filter(Among("external_id", ids))
     prepared = {
         document.id: analyse(collection, document.title, document.text, document.format)
-        for document in _changed(documents, _hashes(stored))
+        for document in _changed(documents, _find_stored(collection, ids))
     }
 
     with locked_index(collection.pk, changes_results=False) as state:
         current = state.collection
         if (current.language, current.embedding_model) != (collection.language, collection.embedding_model):
             prepared = {}
-        hashes = _hashes(stored)
-        _require_within_key(stored, key, "would replace a document that")
-        changed = _changed(documents, hashes)
-        updated = sum(document.id in hashes for document in changed)
+        earlier = _find_stored(collection, ids)
+        pks = {one.pk for one in earlier.values()}
+        _require_within_key(Document.objects.filter(Among("id", pks)), key, "would replace a document that")
+        changed = _changed(documents, earlier)
+        updated = sum(document.id in earlier for document in changed)
         if changed:
             state.document_count += len(changed) - updated
-            _write(state, changed, prepared, sync_id)
+            pks.update(_write(state, changed, prepared, sync_id))
+        stored = Document.objects.filter(Among("id", pks))
         _require_within_key(stored, key, "has metadata that")
         if sync_id is not None:
             stored.exclude(sync_id=sync_id).update(sync_id=sync_id)
@@ -93,7 +99,7 @@ def upsert_documents(
         index_documents(collection.pk, stored, seconds=WAIT_SECONDS)
     if changed:
         schedule_indexing(collection.pk)
-    queue = count_queue(PendingChunk.objects.filter(chunk__document__in=stored))
+    queue = count_queue(PendingChunk.objects.filter(Among("chunk__document_id", pks)))
     return {
         "created": len(changed) - updated,
         "updated": updated,
@@ -165,12 +171,17 @@ def _completed(documents: Sequence[NewDocument]) -> list[NewDocument]:
     return list(completed.values())
 
 
-def _hashes(stored: QuerySet[Document]) -> dict[str, str]:
-    return dict(stored.values_list("external_id", "content_hash"))
+def _find_stored(collection: Collection, ids: Sequence[str]) -> dict[str, _Stored]:
+    rows = db.fetch(SQL["find_documents"], {"collection": collection.pk, "ids": dump_json(ids).decode()})
+    return {name: _Stored(pk, content_hash) for name, pk, content_hash in rows}
 
 
-def _changed(documents: Sequence[NewDocument], hashes: dict[str, str]) -> list[NewDocument]:
-    return [document for document in paced(documents) if hashes.get(document.id) != document.content_hash]
+def _changed(documents: Sequence[NewDocument], stored: dict[str, _Stored]) -> list[NewDocument]:
+    return [
+        one
+        for one in paced(documents)
+        if one.id not in stored or stored[one.id].content_hash != one.content_hash
+    ]
 
 
 def _require_within_key(stored: QuerySet[Document], key: ApiKey | None, fault: str) -> None:
@@ -186,7 +197,8 @@ def _write(
     documents: Sequence[NewDocument],
     prepared: dict[str, list[AnalysedPassage]],
     sync_id: str | None,
-) -> None:
+) -> list[int]:
+    """Returns the documents' primary keys."""
     rows = dump_json([{**vars(one), "content_hash": one.content_hash} for one in paced(documents)])
     params = {
         "collection": state.pk,
@@ -202,3 +214,4 @@ def _write(
     }
     replace_chunks(state, passages)
     advance_revision(state)
+    return list(passages)

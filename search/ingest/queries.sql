@@ -1,3 +1,13 @@
+-- name: find_documents
+-- The statistics know nothing of a new collection, and the planner would read all of it for every batch. So it is
+-- not shown which collection is meant, and is asked for one id at a time.
+SELECT wanted.id, found.*
+FROM json_array_elements_text(%(ids)s::json) AS wanted (id), LATERAL (
+    SELECT id, content_hash FROM search_document
+    WHERE collection_id = (SELECT %(collection)s::bigint) AND external_id = wanted.id
+    LIMIT 1
+) AS found;
+
 -- name: upsert_documents
 INSERT INTO search_document (
     collection_id, generation, sync_id, external_id, title, text, format, url, metadata, content_hash

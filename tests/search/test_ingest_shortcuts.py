@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
-from atlas import pacing
+from atlas import db, pacing
 from atlas.inference.embedding import get_embedder
 from atlas.inference.wordpieces import WordPieces
 from search.keyword import store
@@ -130,3 +130,18 @@ def test_a_write_rests_only_while_other_threads_work(monkeypatch):
     others[0] += 0.001
     list(pacing.paced("abc"))
     assert sum(naps) == pacing.REST_SECONDS
+
+
+def test_a_write_does_not_read_a_whole_collection_that_the_statistics_have_not_seen(make_collection, put):
+    make_collection([f"Old {number}" for number in range(500)], name="old", wait=False)
+    db.execute("ANALYZE search_document, search_chunk")
+    make_collection([f"New {number}" for number in range(2000)], wait=False)
+    rows_read = (
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'search_document'"
+    )
+    [(before,)] = db.fetch(rows_read)
+
+    reply = put(*({"id": str(number), "text": f"Newer {number}"} for number in range(1995, 2005)))
+
+    assert (reply["updated"], reply["created"], reply["pending"]) == (5, 5, 10)
+    assert db.fetch(rows_read)[0][0] - before < 200
