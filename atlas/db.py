@@ -1,7 +1,7 @@
 """Hand-written SQL on Django's connections."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import orjson
 import psycopg
+from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 Params = Mapping[str, Any] | Sequence[Any] | None
 # The database that statements go to. It is a replica only inside that replica's `snapshot`.
@@ -28,29 +30,25 @@ def halfvec(vector: np.ndarray) -> str:
     return orjson.dumps(vector.astype(np.float32), option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-@contextmanager
-def binary_cursor() -> Iterator[Any]:
-    """A cursor that binds on the server and reads binary rows, which halves the cost of bytea and vectors."""
-    connection = connections[current_alias.get()]
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        raw = psycopg.Cursor(connection.connection)
-    raw.format = psycopg.pq.Format.BINARY
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    with wrap(raw) as cursor, connection.wrap_database_errors:  # type: ignore[arg-type]
-        yield cursor
+def integers(values: Iterable[int]) -> str:
+    """An array as Postgres reads it. The driver would encode a list item by item, in Python."""
+    return f"{{{','.join(map(str, values))}}}"
 
 
-def fetch(sql: str, params: Params = None) -> list[tuple[Any, ...]]:
-    with binary_cursor() as cursor:
+def fetch(sql: str, params: Params = None, *, prepare: bool = False) -> list[tuple[Any, ...]]:
+    """With `prepare`, Postgres may keep the plan. That suits a frequent statement whose values do not change it.
+
+    Postgres still plans anew while the values make a plan look cheaper, as a short array does. `(SELECT %s)`
+    hides a value from it.
+    """
+    with _binary_cursor(prepare) as cursor:
         cursor.execute(sql, params)
         return cursor.fetchall()
 
 
-def execute(sql: str, params: Params = None) -> int:
+def execute(sql: str, params: Params = None, *, prepare: bool = False) -> int:
     """Run a statement and return the number of rows it changed."""
-    with binary_cursor() as cursor:
+    with _binary_cursor(prepare) as cursor:
         cursor.execute(sql, params)
         return cursor.rowcount
 
@@ -62,10 +60,8 @@ def snapshot(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
     if connection.in_atomic_block:
         yield
         return
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
     # psycopg puts these into its BEGIN, which saves a statement.
-    session = connection.connection
+    session = _session_of(connection)
     usual = session.isolation_level, session.read_only
     with connection.wrap_database_errors:
         session.isolation_level, session.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
@@ -77,3 +73,24 @@ def snapshot(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
         current_alias.reset(token)
         if not session.closed:
             session.isolation_level, session.read_only = usual
+
+
+@contextmanager
+def _binary_cursor(prepare: bool) -> Iterator[Any]:
+    """A cursor that binds on the server and reads binary rows, which halves the cost of bytea and vectors."""
+    connection = connections[current_alias.get()]
+    session = _session_of(connection)
+    with connection.wrap_database_errors:
+        raw = psycopg.Cursor(session)
+    raw.format = psycopg.pq.Format.BINARY
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    # Django's own cursors bind on the client, and so never prepare, whatever this is left at.
+    session.prepare_threshold = 1 if prepare and settings.ATLAS_PREPARE_STATEMENTS else None
+    with wrap(raw) as cursor, connection.wrap_database_errors:  # type: ignore[arg-type]
+        yield cursor
+
+
+def _session_of(connection: BaseDatabaseWrapper) -> psycopg.Connection:
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    return connection.connection

@@ -54,7 +54,7 @@ def find_key(secret: str) -> ApiKey | None:
 def authenticate(secret: str) -> ApiKey:
     """Return the usable key with this secret, and count one request against its limit."""
     minute, second = divmod(int(time.time()), 60)
-    found = db.fetch(_FIND_AND_COUNT, [_generator.hash(secret), minute])
+    found = db.fetch(_FIND_AND_COUNT, [_generator.hash(secret), minute], prepare=True)
     if not found:
         raise NotAuthenticated("This API key is not known.")
     key, requests = rows.take(ApiKey, iter(found[0])), found[0][-1]

@@ -23,7 +23,8 @@ def visible_collections(key: ApiKey | None) -> QuerySet[Collection]:
 
 def get_collection(name: str, key: ApiKey | None = None) -> Collection:
     name, sees_all = clean_text(name), key is None or key.all_collections
-    for row in db.fetch(_VISIBLE_COLLECTION, {"name": name, "all": sees_all, "key": key.pk if key else None}):
+    params = {"name": name, "all": sees_all, "key": key.pk if key else None}
+    for row in db.fetch(_VISIBLE_COLLECTION, params, prepare=True):
         values = iter(row)
         collection = rows.take(Collection, values)
         collection.state = rows.take(IndexState, values)

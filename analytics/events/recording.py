@@ -45,7 +45,7 @@ def record(describe: Callable[[], Finished]) -> None:
         row = event_row(describe())
         # Inside a caller's transaction, a failed statement would otherwise undo the caller's work.
         with nullcontext() if alone else transaction.atomic():
-            db.execute(SQL["record"], row | {"alone": alone})
+            db.execute(SQL["record"], row | {"alone": alone}, prepare=True)
     except Exception as error:
         # The database's own detail can quote the row, and with it the user's text.
         logger.error("An event was not recorded: %s: %s", type(error).__name__, str(error).partition("\n")[0])

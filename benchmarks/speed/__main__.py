@@ -5,10 +5,11 @@ python -m benchmarks.speed [PART ...] [--passages N]
 
 import argparse
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
+from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
 from atlas.inference.embedding import get_embedder
@@ -23,6 +24,7 @@ from benchmarks.steps import STEPS
 from decisions.models import CacheEntry
 from search.keyword.store import read_postings
 from search.models import Collection
+from search.pipeline.snapshot import current_state
 from search.text.analysis import get_analyzer
 
 HYBRID = {"search_method": "hybrid", "min_similarity_score": 0}
@@ -47,7 +49,10 @@ class Run:
     def server(self) -> Server:
         CacheEntry.objects.all().delete()
         database = make_conninfo(**libpq_parameters())
-        return self.stack.enter_context(serving(DATABASE_URL=database, ATLAS_DEMO="false"))
+        # It is given an address, but must work as it would on its own embedded database.
+        prepares = str(settings.ATLAS_PREPARE_STATEMENTS)
+        server = serving(DATABASE_URL=database, ATLAS_DEMO="false", ATLAS_PREPARE_STATEMENTS=prepares)
+        return self.stack.enter_context(server)
 
     def stop_server(self) -> None:
         """Its worker would join in any indexing that is done here."""
@@ -66,9 +71,13 @@ class Run:
             print(f"A new installation idles at {server.memory() / 1e9:.2f} GB PSS, Postgres included.\n")
 
     def keywords(self) -> None:
-        def atlas(query: str) -> list[str]:
+        def atlas(query: str, *, remembers: bool = True) -> list[str]:
+            state = current_state(self.collection)
+            if not remembers:
+                # Nothing is kept, or found, under a revision that the database does not have.
+                state.revision = -1
             terms = get_analyzer(self.collection.language).query_terms(query)
-            postings = read_postings(self.collection.pk, terms)
+            postings = read_postings(state, terms)
             return [self.chunks.document_ids[at] for at in postings.best(postings.scores(terms), TOP)]
 
         searchers = {
@@ -77,6 +86,7 @@ class Run:
             "LanceDB": peers.lance_keywords(peers.lance_table(self.collection, self.chunks)),
             "Postgres `ts_rank`": peers.ts_rank(self.collection),
             "rank-bm25": peers.rank_bm25(self.chunks),
+            "Atlas, keeping no postings": partial(atlas, remembers=False),
         }
         for words in (10, 4):
             self.compare(f"Keyword retrieval, {words} words", searchers, words=words, count=100)

@@ -142,7 +142,9 @@ class SearchCache:
         return None
 
     def _read(self, key: UUID, question: str, cosine: float | None) -> CacheHit | None:
-        for entry_id, query, origin, used_web, payload, age in db.fetch(SQL["read_entry"], {"key": key}):
+        for entry_id, query, origin, used_web, payload, age in db.fetch(
+            SQL["read_entry"], {"key": key}, prepare=True
+        ):
             # The entry's own expiry knows neither this question nor today's settings.
             if age < lifetime(self.settings, question, used_web=used_web):
                 search = json.loads(payload) if cosine is None else _without_wording(json.loads(payload))
@@ -167,5 +169,5 @@ def _vector_of(question: str) -> str:
 
 def _write(sql: str, params: db.Params) -> int:
     with dropped_if_full("search"):
-        return db.execute(sql, params)
+        return db.execute(sql, params, prepare=True)
     return 0

@@ -34,34 +34,36 @@ def nearest(
     candidates = state.vector_count if allowed is None else int(allowed.sum())
     if state.has_hnsw and (allowed is None or candidates > EXACT_FILTER_LIMIT):
         # The planner misjudges a filter's selectivity, so sorting is ruled out for this one statement.
-        db.fetch(_TUNE_SCAN, [str(min(1000, max(limit, 120))), "off"])
+        db.fetch(_TUNE_SCAN, [str(min(1000, max(limit, 120))), "off"], prepare=True)
         scan, params = nearest_statement(state, vector, limit, allowed, exact=False)
-        rows = db.fetch(f"{_RESET_SORT} UNION ALL ({scan})", params)
+        rows = db.fetch(f"{_RESET_SORT} UNION ALL ({scan})", params, prepare=True)
         found = {ordinal: packed for ordinal, packed in rows if ordinal is not None}
         # A scan gives up when the filter rejects all that lies near, or among many equal vectors.
         if len(found) >= min(limit, candidates):
             return found
-    return dict(db.fetch(*nearest_statement(state, vector, limit, allowed, exact=True)))
+    return dict(
+        db.fetch(*nearest_statement(state, vector, limit, allowed, exact=True), prepare=allowed is None)
+    )
 
 
 def nearest_statement(
     state: IndexState, vector: Vectors, limit: int, allowed: NDArray[np.bool_] | None, *, exact: bool
 ) -> tuple[str, dict[str, object]]:
-    params: dict[str, object] = {"vector": db.halfvec(vector), "limit": limit}
+    params: dict[str, object] = {"vector": db.halfvec(vector)}
     condition = indexed_rows(state)
     if allowed is not None and allowed.sum() <= EXACT_FILTER_LIMIT:
         condition += " AND ordinal = ANY(%(allowed)s::int[])"
-        params["allowed"] = np.flatnonzero(allowed).tolist()
+        params["allowed"] = db.integers(np.flatnonzero(allowed).tolist())
     elif allowed is not None:
         condition += " AND get_bit(%(allowed)b::bytea, ordinal) = 1"
         params["allowed"] = np.packbits(allowed, bitorder="little").tobytes()
     rows = f"FROM search_chunkvector WHERE {condition}"
     if not exact:
         order = f"{indexed_vector(state)} <#> %(vector)s::halfvec"
-        return f"SELECT ordinal, halfvec_send(embedding) {rows} ORDER BY {order} LIMIT %(limit)s", params
+        return f"SELECT ordinal, halfvec_send(embedding) {rows} ORDER BY {order} LIMIT {limit:d}", params
     # Without the cast the expression is not the indexed one, which makes the scan exact. Sorting is much
     # cheaper without the vectors.
-    best = f"SELECT ordinal {rows} ORDER BY embedding <#> %(vector)s::halfvec, ordinal LIMIT %(limit)s"
+    best = f"SELECT ordinal {rows} ORDER BY embedding <#> %(vector)s::halfvec, ordinal LIMIT {limit:d}"
     return _select_vectors(state, f"ARRAY({best})"), params
 
 
@@ -78,7 +80,7 @@ def read_vectors(
     """A vector for each ordinal, or zeros where there is none yet, and a mark on those that have one."""
     wanted, packed = ordinals.tolist(), dict(known or {})
     if missing := [ordinal for ordinal in wanted if ordinal not in packed]:
-        packed.update(db.fetch(_select_vectors(state, "%s::int[]"), [missing]))
+        packed.update(db.fetch(_select_vectors(state, "%s::int[]"), [db.integers(missing)], prepare=True))
     zeros = bytes(2 * (state.dimensions + 2))
     sent = np.frombuffer(b"".join([packed.get(ordinal, zeros) for ordinal in wanted]), np.uint16)
     vectors = _WIDENED.take(sent.reshape(-1, state.dimensions + 2)[:, 2:])

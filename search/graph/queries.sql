@@ -17,7 +17,7 @@ ON CONFLICT DO NOTHING;
 -- name: find_mentions
 -- The inner limit bounds the work that a hub costs under a filter, and the outer one bounds the reply.
 SELECT wanted.key, found.*
-FROM unnest(%(keys)s::text[]) AS wanted (key), (VALUES (true), (false)) AS kind (is_title), LATERAL (
+FROM unnest((SELECT %(keys)s::text[])) AS wanted (key), (VALUES (true), (false)) AS kind (is_title), LATERAL (
     SELECT * FROM (
         SELECT is_title, ordinal, name FROM search_mention
         WHERE collection_id = %(collection)s AND key = wanted.key COLLATE "C" AND is_title = kind.is_title
@@ -37,7 +37,7 @@ WHERE collection_id = %(collection)s AND ordinal = ANY(%(ordinals)s::int[]) AND 
 
 -- name: find_relations
 SELECT wanted.key, found.*
-FROM unnest(%(keys)s::text[]) AS wanted (key), LATERAL (
+FROM unnest((SELECT %(keys)s::text[])) AS wanted (key), LATERAL (
     SELECT DISTINCT source, type, target, source_key, target_key, ordinal IS NULL FROM (
         (SELECT * FROM search_relation WHERE collection_id = %(collection)s AND source_key = wanted.key COLLATE "C" LIMIT 2500)
         UNION ALL

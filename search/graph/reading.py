@@ -106,7 +106,7 @@ class GraphReader:
         ]
         if not wanted:
             return
-        postings = read_postings(self._collection.pk, {term for _, _, terms in wanted for term in terms})
+        postings = read_postings(self._collection.state, {term for _, _, terms in wanted for term in terms})
         likely = []
         for node, name, terms in wanted:
             best = postings.best(postings.scores(terms), _MOST_HOLDERS, self._scope.allowed)
@@ -126,4 +126,8 @@ class GraphReader:
         spellings = {
             spelling for key in keys for spelling in map(entity_key, self.operator_names.get(key, ()))
         } | keys
-        return db.fetch(SQL[statement], {**self._params, "keys": sorted(spellings)}) if spellings else []
+        return (
+            db.fetch(SQL[statement], {**self._params, "keys": sorted(spellings)}, prepare=True)
+            if spellings
+            else []
+        )

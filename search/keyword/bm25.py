@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +25,20 @@ def idf(chunks_with_term: int, chunk_count: int) -> float:
 
 
 @dataclass(frozen=True, slots=True)
+class TermPostings:
+    """The chunks that hold one term. Searches share these arrays, so nothing may write to them."""
+
+    ordinals: Ordinals
+    saturations: NDArray[np.float32]
+    block_ids: tuple[int, ...]
+
+
+NO_POSTINGS = TermPostings(_NONE, np.empty(0, np.float32), ())
+
+
+@dataclass(frozen=True, slots=True)
 class Postings:
-    """Some terms' postings. Only the blocks they touch get slots, so memory follows the live chunks."""
+    """Some terms' postings. Few blocks that they do not touch get slots, so memory follows the live chunks."""
 
     chunk_count: int
     block_ids: Ordinals
@@ -50,16 +61,18 @@ class Postings:
 
     def slots_of(self, ordinals: Ordinals) -> Ordinals:
         """An ordinal in no fetched block gets the last slot, which never scores."""
-        wanted = ordinals >> blocks.BLOCK_BITS
-        rows = np.searchsorted(self.block_ids, wanted)
-        is_fetched = np.append(self.block_ids, -1)[rows] == wanted
-        return np.where(is_fetched, rows << blocks.BLOCK_BITS | ordinals & (blocks.BLOCK_SIZE - 1), -1)
+        slots = _slots_of(self.block_ids, ordinals)
+        is_fetched = (
+            np.append(self.block_ids, -1)[slots >> blocks.BLOCK_BITS] == ordinals >> blocks.BLOCK_BITS
+        )
+        return np.where(is_fetched, slots, -1)
 
     def scores(self, weights: Mapping[str, float]) -> Scores:
         """BM25 by slot. A weight is usually the term's count in the query."""
         scores = np.zeros(len(self.block_ids) * blocks.BLOCK_SIZE + 1)
         for term in sorted(weights.keys() & self.slots.keys()):
-            scores[self.slots[term]] += self.saturations[term] * np.float64(weights[term] * self.idf(term))
+            gains = self.saturations[term] * np.float64(weights[term] * self.idf(term))
+            np.add.at(scores, self.slots[term], gains)
         return scores
 
     def best_possible(self, weights: Mapping[str, float]) -> float:
@@ -90,27 +103,30 @@ class Postings:
         return self.ordinals_of(slots[np.argsort(-scores[slots], kind="stable")[:limit]])
 
 
-def unpack(rows: Sequence[tuple[str, bytes, bytes]], chunk_count: int, total_length: int) -> Postings:
-    """Read a row for each term: the term, its blocks' numbers and sizes as pairs of int32, and their entries."""
-    if not rows:
-        return Postings(chunk_count, _NONE, {}, {})
-    terms, directories, packed = zip(*rows, strict=True)
-    numbers, sizes = np.frombuffer(b"".join(directories), ">i4").astype(np.int64).reshape(-1, 2).T
-    block_ids = np.unique(numbers)
-    entries = np.frombuffer(b"".join(packed), blocks.ENTRY)
-    first_slots = block_ids.searchsorted(numbers) << blocks.BLOCK_BITS
-    slots: Ordinals = first_slots.repeat(sizes // blocks.ENTRY.itemsize) + blocks.places(entries)
+def unpack(directory: bytes, packed: bytes, mean_length: float) -> TermPostings:
+    """Read one term's blocks: their numbers and sizes as pairs of int32, and their entries."""
+    numbers, sizes = np.frombuffer(directory, ">i4").astype(np.int64).reshape(-1, 2).T
+    entries = np.frombuffer(packed, blocks.ENTRY)
+    ordinals = (numbers << blocks.BLOCK_BITS).repeat(sizes // blocks.ENTRY.itemsize) + blocks.places(entries)
     frequency = blocks.frequencies(entries).astype(np.float32)
-    relative_length = blocks.lengths(entries).astype(np.float32) * (chunk_count / total_length)
-    saturations: NDArray[np.float32] = (
-        frequency * (K1 + 1) / (frequency + K1 * (1 - B) + K1 * B * relative_length)
-    )
+    length = blocks.lengths(entries).astype(np.float32)
+    saturations = frequency * (K1 + 1) / (frequency + K1 * (1 - B) + K1 * B / mean_length * length)
+    return TermPostings(ordinals, saturations.astype(np.float32, copy=False), tuple(numbers.tolist()))
 
-    bounds = pairwise(accumulate((len(each) // blocks.ENTRY.itemsize for each in packed), initial=0))
-    spans = {term: slice(*bound) for term, bound in zip(terms, bounds, strict=True)}
-    return Postings(
-        chunk_count,
-        block_ids,
-        {term: slots[span] for term, span in spans.items()},
-        {term: saturations[span] for term, span in spans.items()},
-    )
+
+def gather(terms: Mapping[str, TermPostings], chunk_count: int) -> Postings:
+    held = {term: found for term, found in terms.items() if found.block_ids}
+    touched = set().union(*(found.block_ids for found in held.values()))
+    slots = {term: found.ordinals for term, found in held.items()}
+    if 2 * len(touched) > (last := max(touched, default=-1)):
+        # With so few blocks to leave out, the ordinals serve as slots.
+        block_ids = np.arange(last + 1)
+    else:
+        block_ids = np.array(sorted(touched))
+        slots = {term: _slots_of(block_ids, ordinals) for term, ordinals in slots.items()}
+    return Postings(chunk_count, block_ids, slots, {term: found.saturations for term, found in held.items()})
+
+
+def _slots_of(block_ids: Ordinals, ordinals: Ordinals) -> Ordinals:
+    rows = block_ids.searchsorted(ordinals >> blocks.BLOCK_BITS)
+    return rows << blocks.BLOCK_BITS | ordinals & (blocks.BLOCK_SIZE - 1)

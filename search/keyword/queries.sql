@@ -1,16 +1,21 @@
 -- name: read
 -- The statistics come with the blocks, so the two always describe the same state. One row for each term costs
 -- the client far less than one for each block.
-SELECT NULL, NULL, NULL, chunk_count, total_length FROM search_indexstate WHERE collection_id = %(collection)s
-UNION ALL
-SELECT term, string_agg(int8send(block::bigint << 32 | octet_length(entries)), ''), string_agg(entries, ''), NULL, NULL
-FROM search_postingblock
-WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[])
-GROUP BY term;
+SELECT term, directory, entries, total_length::float8 / nullif(chunk_count, 0), revision
+FROM search_indexstate LEFT JOIN (
+    SELECT wanted.term, found.* FROM unnest(string_to_array((SELECT %(terms)s), ' ')) AS wanted (term), LATERAL (
+        SELECT string_agg(int8send(block::bigint << 32 | octet_length(entries)), '') AS directory,
+            string_agg(entries, '') AS entries
+        FROM search_postingblock AS stored
+        WHERE collection_id = %(collection)s AND stored.term = wanted.term COLLATE "C"
+    ) AS found
+    WHERE entries IS NOT NULL
+) AS terms ON true
+WHERE collection_id = %(collection)s;
 
 -- name: count_chunks
 SELECT term, sum(octet_length(entries)) / 4 FROM search_postingblock
-WHERE collection_id = %(collection)s AND term = ANY(%(terms)s::text[])
+WHERE collection_id = %(collection)s AND term = ANY(string_to_array(%(terms)s, ' '))
 GROUP BY term;
 
 -- name: read_blocks

@@ -9,23 +9,37 @@ import numpy as np
 
 from atlas import db
 from atlas.pacing import paced
-from search.keyword import blocks
-from search.keyword.bm25 import Postings, unpack
+from search.keyword import blocks, recent
+from search.keyword.bm25 import NO_POSTINGS, Postings, gather, unpack
+from search.models import IndexState
 
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
 # Few enough that preparing a statement holds up no other thread.
 _ROWS_PER_STATEMENT = 2000
 
 
-def read_postings(collection_id: int, terms: Iterable[str]) -> Postings:
-    rows = db.fetch(SQL["read"], {"collection": collection_id, "terms": list(terms)})
-    chunk_count, total_length = next((row[3:] for row in rows if row[0] is None), (0, 0))
-    return unpack([row[:3] for row in rows if row[0] is not None], chunk_count, total_length)
+def read_postings(state: IndexState, terms: Iterable[str]) -> Postings:
+    """`state` must be the one that this transaction sees."""
+    wanted = set(terms)
+    found = recent.recall(state.collection_id, state.revision, wanted)
+    if missing := wanted - found.keys():
+        rows = db.fetch(
+            SQL["read"], {"collection": state.collection_id, "terms": " ".join(missing)}, prepare=True
+        )
+        fresh = dict.fromkeys(missing, NO_POSTINGS)
+        for term, directory, packed, mean_length, _ in rows:
+            if term is not None:
+                fresh[term] = unpack(directory, packed, mean_length)
+        # Inside a caller's own transaction, a write may have come between the state and these rows.
+        if rows and rows[0][-1] == state.revision:
+            recent.remember(state.collection_id, state.revision, fresh)
+        found |= fresh
+    return gather(found, state.chunk_count)
 
 
 def count_chunks(collection_id: int, terms: Iterable[str]) -> dict[str, int]:
     """How many chunks hold each term, without reading the postings. Unknown terms are left out."""
-    return dict(db.fetch(SQL["count_chunks"], {"collection": collection_id, "terms": list(terms)}))
+    return dict(db.fetch(SQL["count_chunks"], {"collection": collection_id, "terms": " ".join(terms)}))
 
 
 def update_postings(

@@ -53,7 +53,7 @@ def run_attempt(context: Context, query: Query, plan: Plan, pool: int = POOL) ->
     by_vector: Packed = {}
     with watch.stage("keyword"):
         # Even a dense search reads the postings, since similarity counts matching words.
-        postings = read_postings(collection.pk, query.term_weights)
+        postings = read_postings(collection.state, query.term_weights)
         scorer = Scorer(collection, query, postings)
         if plan.weights.bm25:
             by_keyword = postings.best(scorer.search_scores, pool, allowed)

@@ -9,7 +9,7 @@ from search.filters import field_value
 
 _CHUNKS = """
 FROM search_chunk AS chunk JOIN search_document AS document ON document.id = chunk.document_id
-WHERE chunk.collection_id = %s AND ordinal = ANY(%s::int[])
+WHERE chunk.collection_id = %s AND ordinal = ANY((SELECT %s::int[])::int[])
 """
 
 
@@ -29,7 +29,7 @@ def read_chunks(collection_id: int, ordinals: Sequence[int]) -> dict[int, Stored
     if not ordinals:
         return {}
     columns = "ordinal, chunk.id, external_id, title, url, metadata, chunk.text, lead, headings, page"
-    rows = db.fetch(f"SELECT {columns} {_CHUNKS}", [collection_id, list(ordinals)])
+    rows = db.fetch(f"SELECT {columns} {_CHUNKS}", [collection_id, db.integers(ordinals)], prepare=True)
     return {ordinal: StoredChunk(*fields) for ordinal, *fields in rows}
 
 
@@ -37,7 +37,8 @@ def read_groups(collection_id: int, ordinals: Sequence[int], field: str) -> dict
     """What `collapse_by` groups each chunk under. A document without the field is a group of its own."""
     value = field_value(field)
     rows = db.fetch(
-        f"SELECT ordinal, document.id, {value.sql} {_CHUNKS}", [*value.params, collection_id, list(ordinals)]
+        f"SELECT ordinal, document.id, {value.sql} {_CHUNKS}",
+        [*value.params, collection_id, db.integers(ordinals)],
     )
     return {
         ordinal: f"#{document}" if field == "document" or found is None else json.dumps(found)

@@ -15,12 +15,12 @@ def in_snapshot(collection: Collection, read: Callable[[IndexState], Result]) ->
 
     def on_primary() -> Result:
         with db.snapshot():
-            return read(_current_state(collection))
+            return read(current_state(collection))
 
     if not (aliases := replicas.usable()):
         return on_primary()
     # The caller's copy of the state may be older than a write that has been acknowledged.
-    revision = _current_state(collection).revision
+    revision = current_state(collection).revision
 
     def on_replica() -> Result:
         state = _read_state(collection)
@@ -32,7 +32,7 @@ def in_snapshot(collection: Collection, read: Callable[[IndexState], Result]) ->
     return replicas.read_from(aliases, on_replica, otherwise=on_primary)
 
 
-def _current_state(collection: Collection) -> IndexState:
+def current_state(collection: Collection) -> IndexState:
     state = _read_state(collection)
     if state is None:
         raise NotFound(f"The collection '{collection.name}' was deleted.")
@@ -41,4 +41,5 @@ def _current_state(collection: Collection) -> IndexState:
 
 def _read_state(collection: Collection) -> IndexState | None:
     sql = f"SELECT {rows.columns(IndexState)} FROM search_indexstate WHERE collection_id = %s"
-    return next((rows.take(IndexState, iter(row)) for row in db.fetch(sql, [collection.pk])), None)
+    found = db.fetch(sql, [collection.pk], prepare=True)
+    return rows.take(IndexState, iter(found[0])) if found else None

@@ -68,7 +68,7 @@ def find_fixes(context: Context, attempt: Attempt, suspects: list[str]) -> dict[
         return {}
     asked = attempt.query.asked.counts
     postings = read_postings(
-        collection.pk, {*asked, *(term for terms in shortlists.values() for term in terms)}
+        collection.state, {*asked, *(term for terms in shortlists.values() for term in terms)}
     )
     support = postings.scores(asked) / postings.best_possible(asked)
 

@@ -57,7 +57,7 @@ def test_a_chunk_that_kills_the_worker_is_reported_and_the_rest_are_indexed(
     service = worker_service()
     service = replace(service, command=[*service.command, "--include=tests.faults.poison"])
     # The first batch is the poison's. Nothing but the task's own return reaches the chunks after it.
-    collection = make_collection(TEXTS + [f"Note {n}." for n in range(indexing.BATCH_SIZE)], wait=False)
+    make_collection(TEXTS + [f"Note {n}." for n in range(indexing.BATCH_SIZE)], wait=False)
     notes = Document.objects.filter(text__startswith="Note")
 
     with running(service):

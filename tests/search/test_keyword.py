@@ -5,11 +5,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from cachetools import LRUCache
 from django.db import connection
 
 from search.access import get_collection
 from search.collections import reindex_collection
 from search.ingest.documents import NewDocument, delete_documents, upsert_documents
+from search.keyword import recent
 from search.keyword.store import read_postings
 from search.models import Chunk, IndexState, PostingBlock
 
@@ -102,13 +104,41 @@ def test_scores_stay_exact_with_concurrent_writers_and_readers(make_collection, 
     assert get_collection("notes").state.document_count == len(texts) == Chunk.objects.count()
 
 
+def test_postings_are_read_once_between_writes(make_collection, put, django_assert_num_queries):
+    collection = make_collection(["pump one", "valve two"], wait=False)
+    read_postings(collection.state, ["pump", "unknown"])
+    with django_assert_num_queries(0):
+        assert read_postings(collection.state, ["pump", "unknown"]).chunks_with("pump") == 1
+
+    put({"text": "an unknown pump"})
+
+    postings = read_postings(get_collection("notes").state, ["pump", "unknown"])
+    assert (postings.chunks_with("pump"), postings.chunks_with("unknown")) == (2, 1)
+
+
+def test_postings_from_after_a_write_are_not_kept_for_the_state_before_it(make_collection, put):
+    before = make_collection(["pump one"], wait=False).state
+    put({"text": "pump two"})
+
+    read_postings(before, ["pump"])
+
+    assert recent.recall(before.collection_id, before.revision, ["pump"]) == {}
+
+
+def test_a_word_too_common_to_keep_is_still_searched(make_collection, monkeypatch):
+    state = make_collection(["pump one", "pump two"], wait=False).state
+    monkeypatch.setattr(recent, "_kept", LRUCache(0))
+    assert read_postings(state, ["pump"]).chunks_with("pump") == 2
+
+
 def test_memory_follows_the_live_chunks_and_not_the_highest_ordinal(make_collection, put):
     collection = make_collection(["pump one"], wait=False)
     IndexState.objects.update(next_ordinal=2_000_000_000)
     put({"text": "pump two"})
 
+    state = IndexState.objects.get(pk=collection.pk)
     tracemalloc.start()
-    postings = read_postings(collection.pk, ["pump"])
+    postings = read_postings(state, ["pump"])
     best = postings.best(postings.scores({"pump": 1}), 10)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
