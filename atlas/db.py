@@ -84,8 +84,9 @@ def _binary_cursor(prepare: bool) -> Iterator[Any]:
         raw = psycopg.Cursor(session)
     raw.format = psycopg.pq.Format.BINARY
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    # Django's own cursors bind on the client, and so never prepare, whatever this is left at.
-    session.prepare_threshold = 1 if prepare and settings.ATLAS_PREPARE_STATEMENTS else None
+    # Django's log cannot show a prepared statement. Its own cursors never prepare, whatever this is left at.
+    may_prepare = settings.ATLAS_PREPARE_STATEMENTS and not connection.queries_logged
+    session.prepare_threshold = 1 if prepare and may_prepare else None
     with wrap(raw) as cursor, connection.wrap_database_errors:  # type: ignore[arg-type]
         yield cursor
 

@@ -72,6 +72,26 @@ def test_the_index_is_used_and_recalls_the_nearest_also_under_filters(make_colle
     assert db.fetch("SHOW enable_sort") == [("on",)]
 
 
+def test_kept_plans_give_the_same_hits_and_outlive_the_index(make_collection, ask, settings):
+    collection = indexed(make_collection, [f"Note {n} about the {SUBJECTS[n % 10]}" for n in range(120)])
+    kept_scans = "SELECT FROM pg_prepared_statements WHERE strpos(statement, '<#>') > 0 AND generic_plans > 0"
+
+    def replies():
+        return [ask(f"a note on our {subject}", min_similarity_score=0)["results"] for subject in SUBJECTS]
+
+    settings.ATLAS_PREPARE_STATEMENTS = False
+    planned_anew = replies()
+    assert not db.fetch(kept_scans)
+
+    settings.ATLAS_PREPARE_STATEMENTS = True
+    assert replies() == planned_anew
+    assert db.fetch(kept_scans)
+
+    # Inside a block, the driver does not see the drop, just as it does not see another process's.
+    db.execute(f"DO $$ BEGIN DROP INDEX {index_name(collection.state)}; END $$")
+    assert replies() == planned_anew
+
+
 def test_vectors_read_back_as_the_orm_reads_them(make_collection):
     state = make_collection(["A pump.", "A valve.", "A kiln."]).state
     stored = np.array([row.embedding for row in ChunkVector.objects.order_by("ordinal")], np.float32)

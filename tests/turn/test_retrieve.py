@@ -174,6 +174,7 @@ def test_statements_do_not_grow_with_k(retrieve, make_collection):
         assert len(reply["citations"]) == k
         return sum("search_" in query["sql"] for query in captured)
 
+    statements(1)  # The first also reads the postings.
     assert statements(2) >= statements(25)
 
 
