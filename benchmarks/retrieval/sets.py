@@ -2,9 +2,11 @@
 
 import random
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from atlas.runtime.database import prepare_database
 from search.collections import create_collection, describe_collection
 from search.evaluation.corpus import load_corpus
 from search.evaluation.datasets import Question, read_beir_questions, read_corpus
@@ -14,6 +16,7 @@ NDCG_SETS = ("scifact", "cranfield", "cacm", "stackfaq")
 MULTI_HOP_SETS = ("2wiki", "musique-200")
 ENGLISH_SETS = (*NDCG_SETS, *MULTI_HOP_SETS)
 Item = TypeVar("Item")
+_prepare_database_once = cache(prepare_database)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Benchmark:
 
 
 def open_set(data: Path, name: str, preset: str = "fast") -> Benchmark:
+    _prepare_database_once()
     collection = Collection.objects.select_related("state").filter(name=f"bench-{name}-{preset}").first()
     if collection is None:
         language = name.removeprefix("xquad-") if name.startswith("xquad-") else "en"
