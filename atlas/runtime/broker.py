@@ -3,7 +3,8 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from queue import Empty
 from typing import Any, cast
 
 import psycopg
@@ -12,9 +13,6 @@ from pgmq import PGMQueue
 
 from atlas.runtime import silence
 from atlas.runtime.database import libpq_parameters
-
-# A worker notices a request to stop only between waits.
-WAIT_SECONDS = 1
 
 
 class Reconnecting:
@@ -42,8 +40,7 @@ class Reconnecting:
 class Channel(pgmq.Channel):
     """A task whose acknowledgement fails is delivered again later. It must not keep its prefetch slot."""
 
-    # A wait inside Postgres would hold the connection against the threads that acknowledge, and those
-    # are the ones that must notice the death of a task's process.
+    # A wait inside Postgres would hold up the worker's event loop.
     default_wait_time_seconds = 0
 
     def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
@@ -56,6 +53,9 @@ class Channel(pgmq.Channel):
 
     @contextmanager
     def _freeing_on_failure(self, delivery_tag: str) -> Iterator[None]:
+        # A task can end after its channel was lost. Any error but a connection's would stop the worker.
+        if self.closed:
+            raise psycopg.OperationalError("the channel is closed")
         try:
             yield
         except psycopg.Error:
@@ -68,6 +68,9 @@ class Transport(pgmq.Transport):
 
     Channel = Channel
     polling_interval = 0.1
+    # Without an event loop, Celery's processes share one locked queue. One that is killed while idle takes the
+    # lock with it, and no task ever runs again.
+    implements = pgmq.Transport.implements.extend(asynchronous=True)
 
     def __init__(self, client: Any, **kwargs: Any) -> None:
         super().__init__(client, **kwargs)
@@ -82,5 +85,9 @@ class Transport(pgmq.Transport):
         finally:
             self._database.close()
 
-    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
-        super().drain_events(connection, timeout and min(timeout, WAIT_SECONDS))
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
+
+    def _deliver_waiting(self) -> None:
+        with suppress(Empty):
+            self.cycle.get(self._deliver)

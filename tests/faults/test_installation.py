@@ -123,7 +123,7 @@ def test_a_database_that_refuses_gives_503_and_then_everything_resumes(atlas, cl
     finally:
         atlas.sql("ALTER DATABASE atlas ALLOW_CONNECTIONS true", database="postgres")
     assert_everything_resumes(atlas, client, "Written after the outage.")
-    assert all(map(is_alive, services))
+    assert all(map(is_alive, services)), atlas.output
 
 
 def test_a_full_disk_is_reported_and_stops_only_writes(atlas, client):

@@ -71,3 +71,7 @@ def test_a_worker_takes_more_tasks_after_it_could_not_settle_those_it_held(trans
 
         eventually(lambda: has_received(2), 20)
         queue(broker).delete()
+
+    # Celery outlives only a connection's errors, and a task may well end after its connection has.
+    with pytest.raises(broker.connection_errors):
+        getattr(received[1], answer)()

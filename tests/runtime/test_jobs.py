@@ -2,6 +2,7 @@
 
 import time
 
+import psutil
 import psycopg
 from django.conf import settings
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
@@ -10,7 +11,6 @@ from atlas.celery import app
 from atlas.db import fetch
 from atlas.models import Marker
 from atlas.runtime.database import libpq_parameters
-from atlas.runtime.processes import wait_until
 from atlas.runtime.schedules import create_missing_schedules
 from atlas.runtime.services import worker_service
 from atlas.tasks import heartbeat, ping
@@ -34,8 +34,7 @@ def test_beat_and_the_worker_run_a_schedule_as_the_admin_set_it(beat):
 def test_the_worker_drains_a_backlog_and_carries_on_after_its_connections_are_cut(worker):
     for _ in range(100):
         ping.delay()
-    # Without prompt acknowledgement, four jobs in every two seconds would need 50 s.
-    eventually(lambda: queue_length() == 0, 30)
+    eventually(lambda: queue_length() == 0)
 
     fetch(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
@@ -45,6 +44,18 @@ def test_the_worker_drains_a_backlog_and_carries_on_after_its_connections_are_cu
     heartbeat.delay()
     eventually(lambda: Marker.is_set(Marker.SCHEDULE))
     assert worker.poll() is None
+
+
+def test_jobs_go_on_after_the_workers_child_is_killed_while_idle(worker):
+    ping.delay()
+    eventually(lambda: queue_length() == 0)
+    [child] = psutil.Process(worker.pid).children()
+
+    child.kill()
+    eventually(lambda: {one.pid for one in psutil.Process(worker.pid).children()} - {child.pid})
+
+    heartbeat.delay()
+    eventually(lambda: Marker.is_set(Marker.SCHEDULE))
 
 
 def test_a_job_stays_in_the_queue_until_it_is_done(transactional_db):
@@ -73,14 +84,3 @@ def test_an_operators_change_to_a_schedule_survives_the_next_start(db, settings)
     settings.ATLAS_SCHEDULES = {**settings.ATLAS_SCHEDULES, "New": {"task": "atlas.tasks.ping", "seconds": 5}}
     create_missing_schedules()
     assert dict(PeriodicTask.objects.values_list("name", "enabled")) == kept | {"New": True}
-
-
-def test_an_idle_workers_wait_for_jobs_does_not_occupy_its_connection(worker):
-    # Acknowledgements share it. A thread of Celery's that waits for one can miss the death of a process.
-    busy = (
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Timeout' "
-        "AND query LIKE '%%pgmq%%'"
-    )
-    ping.delay()
-    eventually(lambda: queue_length() == 0)
-    assert not wait_until(lambda: fetch(busy), 1)
