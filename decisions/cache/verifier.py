@@ -13,6 +13,7 @@ from decisions.conversation.language import is_foreign
 
 # The sentence model reads only the start of a longer text.
 MAX_CHARS = 600
+_SLASHED = re.compile(r"\b(\w+) ?/ ?(\w+)")
 _PERSON = re.compile(r"(?<!tell )(?<!show )(?<!give )\b(?:i|me|my|you|your)\b")
 
 
@@ -32,7 +33,9 @@ def find_difference(earlier: str, asked: str, cosine: float) -> str | None:
         return "question type"
     if first.tense and second.tense and first.tense != second.tense:
         return "tense"
-    if not roles_agree(first.terms, second.terms) or _trade_persons(earlier, asked):
+    if not roles_agree(first.terms, second.terms):
+        return "roles"
+    if _trade_persons(earlier, asked) or _invert_a_ratio(earlier, asked):
         return "roles"
     return judge_leftovers(first, second, cosine)
 
@@ -45,6 +48,12 @@ def _negated(reading: Reading) -> list[str]:
     """What each negation applies to: the last word of its phrase."""
     heads = {term.phrase: term.meaning for term in reading.terms if not term.is_light}
     return sorted(heads[term.phrase] for term in reading.terms if term.meaning == "not")
+
+
+def _invert_a_ratio(*questions: str) -> bool:
+    """A slash is read as "or", whose sides may swap. Those of "EUR/USD" may not."""
+    first, second = (set(_SLASHED.findall(question.lower())) for question in questions)
+    return any((under, over) in second for over, under in first - second)
 
 
 def _trade_persons(*questions: str) -> bool:

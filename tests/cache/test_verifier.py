@@ -118,6 +118,7 @@ DIFFERENT = {
         ("How many otters live in Scotland?", "Do otters live in Scotland?"),
     ],
     "roles": [
+        ("What is the EUR/USD rate?", "What is the USD/EUR rate?"),
         ("How can a tenant be evicted?", "How can a tenant evict?"),
         ("cheap flights and luxury hotels", "luxury flights and cheap hotels"),
         ("Is red wine healthier than white wine?", "Is white wine healthier than red wine?"),
