@@ -52,8 +52,11 @@ _THAT_TIME = re.compile(
 )
 _YEARS = re.compile(r"\b(?:1\d|20)\d\d(?:s|[-–]\d{2,4})?\b")
 # A "there" of place closes its clause, which that of "is there a" never does.
-_THERE = re.compile(
-    r"(?<!\bis )(?<!\bare )(?<!\bhi )\bthere(?=\W*$| (?:in|for|during|compared)\b)", re.IGNORECASE
+_THERE = re.compile(r"\bthere(?=\W*$| (?:in|for|during|compared)\b)", re.IGNORECASE)
+# "How many were there?" and "is anyone there?" close a clause too, and mean no place.
+_BEFORE_AN_EMPTY_THERE = re.compile(
+    r"\b(?:is|are|was|were|(?:is|are) (?:any(?:one|body)|some(?:one|body)|you)(?: still)?|hi|hello|hey) $",
+    re.IGNORECASE,
 )
 _PLACING = re.compile(
     r"\b(?:in|at|around|(?:go|going|went|mov\w+|travel\w*|trip|fly|flights?) to) (?:the )?$"
@@ -107,7 +110,8 @@ def resolve_time(utterance: Utterance, thread: Thread) -> str:
 
 def resolve_place(utterance: Utterance, thread: Thread) -> str:
     """Say where "there" is: the place that a recent question or the last answer put something in."""
-    if (reference := _THERE.search(utterance.text)) is None:
+    reference = _THERE.search(utterance.text)
+    if reference is None or _BEFORE_AN_EMPTY_THERE.search(utterance.text, 0, reference.start()):
         return ""
     for exchange in reversed(thread.exchanges[-_EXCHANGES_FOR_A_PLACE:]):
         for text in (split_prompt(exchange.user).ask, exchange.assistant[:200]):

@@ -88,6 +88,11 @@ def test_a_follow_up_is_made_to_stand_alone(decide, history, prompt, query):
     assert decide(prompt, history)["query"] == query
 
 
+@pytest.mark.parametrize("prompt", ["How many complaints were there?", "Is anyone there?"])
+def test_a_there_that_means_no_place_stays(decide, prompt):
+    assert decide(prompt, chat("How do I claim in Expensify?", "Upload it."))["query"].startswith(prompt)
+
+
 @pytest.mark.parametrize(
     ("history", "prompt", "carried"),
     [
