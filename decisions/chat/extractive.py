@@ -26,6 +26,10 @@ SOURCE_RANK_PENALTY = 0.02
 _BLOCK_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•|#]|\d+[.)] ))")
 _DECORATION = re.compile(r"^(?:[-*•>]|\d+[.)])\s+|```\w*")
 _NO_STATEMENT = re.compile(r"#+ .*|[\W_]*")
+# These share a query's words and answer nothing: a table's header, and a few words set apart above plain text.
+_HEADER = re.compile(
+    r"^\|.*\n(?=\|[ :|]*-[ :|-]*\n\|)|\A(?=.{1,40}\n)[^\W\d]+(?: [^\W\d]+){0,4}\n\n+(?=\S)", re.MULTILINE
+)
 # A source's own footnote marks would pass for citations.
 _FOOTNOTE = re.compile(r"(?:(?<=[\s.,;\]])|^)\[\d+\]|(?<=\w)\[\d+\](?=[.,;]?$)")
 
@@ -33,17 +37,21 @@ _FOOTNOTE = re.compile(r"(?:(?<=[\s.,;\]])|^)\[\d+\]|(?<=\w)\[\d+\](?=[.,;]?$)")
 @dataclass(frozen=True, slots=True)
 class Sentence:
     n: int
-    # What it is judged by, and what is quoted. They differ for a question, which brings its answer along.
+    # What it is judged by, and what is quoted. A question brings its answer along, and a heading is not quoted.
     text: str
     quote: str
 
 
 def supporting_sentences(query: str, sources: Sequence[Source], collection: Collection | None) -> list[str]:
     """Up to three sentences, each with its citation. Those of one source stay in their order."""
-    sentences = [sentence for source in sources[:MAX_SOURCES] for sentence in _sentences(source)]
+    settings = collection or Collection()
+    sentences = [
+        sentence
+        for source in sources[:MAX_SOURCES]
+        for sentence in _sentences(source, _names_the_section(query, source, settings.language))
+    ]
     if not sentences:
         return []
-    settings = collection or Collection()
     keyword = _keyword_scores(query, sentences, settings.language)
     ranks = np.array([sentence.n - 1 for sentence in sentences])
     shortlist = np.argsort(-(keyword - 0.1 * ranks), kind="stable")[:MAX_EMBEDDED]
@@ -76,15 +84,24 @@ def _keyword_scores(query: str, sentences: list[Sentence], language: str) -> np.
     return scores / (scores.max() or 1)
 
 
-def _sentences(source: Source) -> Iterator[Sentence]:
+def _names_the_section(query: str, source: Source, language: str) -> bool:
+    analyzer = get_analyzer(language)
+    heading = set(analyzer.query_terms((source.hit.get("headings") or [""])[-1]))
+    return bool(heading) and heading <= set(analyzer.query_terms(query))
+
+
+def _sentences(source: Source, is_asked_for: bool) -> Iterator[Sentence]:
     texts = [
         cut_at_word(sentence, MAX_SENTENCE_CHARS)
-        for block in _BLOCK_BREAK.split(source.text)
+        for block in _BLOCK_BREAK.split(_HEADER.sub("", source.text))
         for sentence in _split(block)
     ]
-    for text, following in zip(texts, [*texts[1:], ""], strict=False):
-        leads_on = text.endswith(("?", "？", ":"))
-        yield Sentence(source.n, text, f"{text} {following}".strip() if leads_on else text)
+    for at, (text, following) in enumerate(zip(texts, [*texts[1:], ""], strict=False)):
+        quote = f"{text} {following}".strip() if text.endswith(("?", "？", ":")) else text
+        yield Sentence(source.n, text, quote)
+        # What stands under "How to apply" need not repeat those words.
+        if at == 0 and is_asked_for:
+            yield Sentence(source.n, f"{source.trail}: {text}", quote)
 
 
 def _split(block: str) -> Iterator[str]:

@@ -27,12 +27,16 @@ class Source:
     truncated: bool = False
 
     @property
+    def trail(self) -> str:
+        parts = dict.fromkeys(filter(None, [self.hit.get("title"), *(self.hit.get("headings") or ())]))
+        return _one_line(" > ".join(parts))
+
+    @property
     def label(self) -> str:
         hit = self.hit
         origin = hit.get("url") or hit.get("document_id") or "unknown source"
-        trail = dict.fromkeys(filter(None, [hit.get("title"), *(hit.get("headings") or ())]))
         page = f", page {hit['page']}" if hit.get("page") else ""
-        return f"[{self.n}] {_one_line(' > '.join(trail)) or 'Untitled'} ({_one_line(origin)}{page})"
+        return f"[{self.n}] {self.trail or 'Untitled'} ({_one_line(origin)}{page})"
 
     @property
     def block(self) -> str:

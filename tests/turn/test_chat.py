@@ -61,13 +61,36 @@ def test_with_no_llm_the_best_sentence_is_quoted_with_its_citation(chat):
             "| Otters | Live long. About 15 years. |\n| Kettles | Boil. |",
             "Otters; Live long. About 15 years. [1]",
         ),
+        (
+            "| Otters | How long they live |\n| --- | --- |\n| Sea otters | 15 years |",
+            "Sea otters; 15 years [1]",
+        ),
+        ("How long otters live\n\nMost reach 15 years.", "Most reach 15 years. [1]"),
     ],
-    ids=["a question brings its answer", "markup and footnotes are dropped", "a row stays whole"],
+    ids=[
+        "a question brings its answer",
+        "markup and footnotes are dropped",
+        "a row stays whole",
+        "a table's header is no answer",
+        "nor is a plain heading",
+    ],
 )
 def test_a_quotation_reads_as_an_answer(chat, make_collection, text, quoted):
     make_collection([text], name="faq")
 
     assert chat(collection="faq")["response"] == quoted
+
+
+def test_a_question_that_names_a_section_is_answered_from_it(chat, make_collection):
+    text = (
+        "# Parental leave\n\nEmployees get 16 weeks of paid parental leave.\n\n"
+        "## How to apply\n\nSubmit form HR-12 eight weeks before the due date."
+    )
+    make_collection([{"text": text, "format": "markdown"}], name="handbook")
+
+    reply = chat("How do I apply for parental leave?", collection="handbook")
+
+    assert reply["response"].startswith("Submit form HR-12")
 
 
 def test_a_sentence_in_two_sources_is_quoted_once(chat, make_collection):
