@@ -1,7 +1,9 @@
 """Celery's queue in Postgres: kombu's pgmq transport, on the database that Django uses."""
 
+import logging
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty
@@ -13,6 +15,9 @@ from pgmq import PGMQueue
 
 from atlas.runtime import silence
 from atlas.runtime.database import libpq_parameters
+
+logger = logging.getLogger(__name__)
+RETRY_SECONDS = 1
 
 
 class Reconnecting:
@@ -75,6 +80,7 @@ class Transport(pgmq.Transport):
     def __init__(self, client: Any, **kwargs: Any) -> None:
         super().__init__(client, **kwargs)
         self._database = Reconnecting()
+        self._failed_at = 0.0
 
     def _create_pgmq_client(self) -> PGMQueue:
         return PGMQueue(pool=cast(Any, self._database), conn_string=None, init_extension=False)
@@ -89,5 +95,22 @@ class Transport(pgmq.Transport):
         loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
 
     def _deliver_waiting(self) -> None:
-        with suppress(Empty):
-            self.cycle.get(self._deliver)
+        """Sit an outage out here. Celery's own recovery can drop half of a task's result, and then hangs."""
+        if self._failed_at and time.monotonic() < self._failed_at + RETRY_SECONDS:
+            return
+        try:
+            with suppress(Empty):
+                self.cycle.get(self._deliver)
+        except (psycopg.OperationalError, psycopg.InterfaceError) as error:
+            if not self._failed_at:
+                logger.error(
+                    "The job queue is out of reach, and jobs wait: %s", str(error).partition("\n")[0]
+                )
+            self._failed_at = time.monotonic()
+        except psycopg.Error as error:
+            # A missing queue, or a primary that became a replica, takes a new start.
+            raise psycopg.OperationalError(str(error)) from error
+        else:
+            if self._failed_at:
+                logger.warning("The job queue is back.")
+            self._failed_at = 0.0

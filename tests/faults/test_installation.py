@@ -113,13 +113,15 @@ def test_a_frozen_database_gives_503_and_then_everything_resumes(atlas, client):
 
 
 def test_a_database_that_refuses_gives_503_and_then_everything_resumes(atlas, client):
+    # The worker must have its queue before it can lose it.
+    assert_everything_resumes(atlas, client, "Written before the outage.")
     services = [atlas.service(word) for word in ("gunicorn", "worker")]
     atlas.sql("ALTER DATABASE atlas ALLOW_CONNECTIONS false", database="postgres")
     try:
         ending = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = 'atlas'"
         atlas.sql(ending, database="postgres")
         assert {search(client).status_code, write(client, "Never stored.").status_code} == {503}
-        eventually(lambda: "consumer: Cannot connect" in atlas.output or "broker lost" in atlas.output)
+        eventually(lambda: atlas.output.count("queue is out of reach") > atlas.output.count("queue is back"))
     finally:
         atlas.sql("ALTER DATABASE atlas ALLOW_CONNECTIONS true", database="postgres")
     assert_everything_resumes(atlas, client, "Written after the outage.")

@@ -58,6 +58,14 @@ def test_jobs_go_on_after_the_workers_child_is_killed_while_idle(worker):
     eventually(lambda: Marker.is_set(Marker.SCHEDULE))
 
 
+def test_the_worker_makes_its_queue_again(worker):
+    fetch("SELECT pgmq.drop_queue('celery')")
+    eventually(lambda: fetch("SELECT FROM pgmq.meta WHERE queue_name = 'celery'"))
+
+    heartbeat.delay()
+    eventually(lambda: Marker.is_set(Marker.SCHEDULE))
+
+
 def test_a_job_stays_in_the_queue_until_it_is_done(transactional_db):
     empty_the_queue()
     Marker.touch(Marker.SCHEDULE)
