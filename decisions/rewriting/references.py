@@ -211,7 +211,7 @@ def resolve_pronoun(utterance: Utterance, thread: Thread) -> str:
     if is_someone_else and (people := people_in_focus(thread)):
         return f"{_replace_pronoun(text, pronoun, Topic(people[0]))} {topic.text}"
     # Better "he" and the subject beside it than a thing in a person's place.
-    if pronoun.lower in PERSONAL and topic.article:
+    if topic.is_action or (pronoun.lower in PERSONAL and topic.article):
         return f"{text} {topic.text}"
     if topic.possession and pronoun.lower == "it":
         return _replace_pronoun(text, pronoun, Topic(f"{_possessive(topic.mention)} {topic.possession}"))

@@ -228,7 +228,7 @@ def _attach_subject(utterance: Utterance, thread: Thread) -> str:
         return utterance.text
     if thread.task and topic == main and not (is_question(utterance.text) or is_request(utterance.text)):
         return f"{utterance.text} {thread.task}"
-    text = _attach(utterance, topic)
+    text = f"{utterance.text} {topic.text}" if topic.is_action else _attach(utterance, topic)
     return text if main is None or main.is_in(text) else f"{text} {main.text}"
 
 

@@ -66,6 +66,8 @@ class Topic:
     is_introduced: bool = False
     # Whether the user asked "what is X?", and so does not take it for a person.
     is_thing: bool = False
+    # Whether it is something to do, such as "log in", which cannot stand in a noun's place.
+    is_action: bool = False
 
     @property
     def mention(self) -> str:
@@ -212,6 +214,8 @@ def _topic_of(ask: str, tagger: Tagger, earlier: tuple[Exchange, ...]) -> Topic 
         return opening
     if phrase is None and is_fresh:
         phrase = max(utterance.subjects or utterance.phrases, key=lambda p: len(p.tokens), default=None)
+    if phrase is None and is_fresh and (asked := _HOW_TO.search(ask)) and keywords(asked[1]):
+        return Topic(asked[1].strip(" ."), is_action=True)
     if phrase is None:
         return Topic(found[0]) if is_fresh and (found := keywords(ask)) else None
     text = _with_partner(utterance, phrase)

@@ -181,7 +181,8 @@ class Analyzer:
         terms = self.terms_of_word(word)
         if wanted.isdisjoint(terms):
             return []
-        if wanted.issuperset(terms):
+        # A query leaves out the single letter of "P-100".
+        if wanted.issuperset(terms) or (len(terms) > 2 and wanted.issuperset(t for t in terms if len(t) > 1)):
             return [(0, len(word))]
         parts = [
             part.span()

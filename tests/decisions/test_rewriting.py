@@ -59,6 +59,8 @@ ORDER = [
         ),
         (PASSWORD, "Can I do that on mobile?", "Can I reset my password on mobile?"),
         (PASSWORD, "it says token expired", "it says token expired reset my password"),
+        (chat("How do I sign up?", "Fill in the form."), "Is it free?", "Is it free? sign up"),
+        (chat("How do I sign up?", "Fill in the form."), "Can I do it by phone?", "Can I sign up by phone?"),
         (LEAVE, "what about sick leave?", "What is the sick leave policy?"),
         (chat("What is a kiln?", "An oven."), "How hot does it get?", "How hot does a kiln get?"),
         (

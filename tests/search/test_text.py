@@ -121,3 +121,12 @@ def test_inflected_and_marked_forms_give_the_same_terms(language, typed, written
 
 def test_marks_that_make_a_letter_are_kept():
     assert get_analyzer("none").terms("мой мои ќе") == ["мой", "мои", "ќе"]
+
+
+@pytest.mark.parametrize(
+    ("query", "marked"), [("P-100", ["P-100", "100"]), ("layer", ["layer"]), ("200", ["200"])]
+)
+def test_a_code_is_highlighted_whole_and_a_part_alone(query, marked):
+    analyzer, text = get_analyzer("en"), "The P-100 and P-200 move 100 litres past the boundary-layer."
+    spans = highlights(analyzer, text, frozenset(analyzer.query_terms(query)))
+    assert [text[start:end] for start, end in spans] == marked
