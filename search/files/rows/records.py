@@ -1,7 +1,7 @@
 """Turns rows into documents: finds the id, title, text and URL, and keeps the rest as metadata."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,8 @@ TEXT_NAMES_RARER = (
 )
 URL_NAMES = ("url", "link", "permalink", "href")
 EXPECTED_NAMES = (*ID_NAMES, *TITLE_NAMES, *TEXT_NAMES, *TEXT_NAMES_RARER, *URL_NAMES)
+# A number or a date, with at most a short unit or currency.
+_FIGURE = re.compile(r"\D{0,4}\d[\d\W]{0,24}\D{0,6}")
 _PHRASE_CHARS = 8
 _PROSE_CHARS = 30
 _LONG_PROSE_CHARS = 200
@@ -77,7 +79,9 @@ class Columns:
 def table_records(table: Table, options: ReadOptions, *, typed: bool = False) -> tuple[list[Record], Columns]:
     """`typed` cells come from JSON and are kept as they are."""
     columns = _choose_columns(table, options)
-    used = {columns.id, columns.url, *columns.text}
+    # A bare "310" under a description says nothing, and a price should still serve filters.
+    figures = {name for name in columns.text[1:] if _holds_figures(table, name)}
+    used = {columns.id, columns.url, *columns.text} - figures
     if options.title_column or not _QUALIFIED_TITLE.search(columns.title or ""):
         used.add(columns.title)
     others = [name for name in table.columns if name not in used]
@@ -92,7 +96,7 @@ def table_records(table: Table, options: ReadOptions, *, typed: bool = False) ->
     records = []
     for number, (row, metadata) in enumerate(zip(table.rows, values, strict=True), start=1):
         text = (
-            _text(row, columns.text)
+            _text(row, columns.text, labelled=figures)
             if columns.text
             else _describe({columns.id: _cell(row, columns.id), **metadata})
         )
@@ -170,6 +174,10 @@ def _is_prose(table: Table, column: str, length: int) -> bool:
     return bool(texts) and sum(map(len, worded)) >= length * len(texts)
 
 
+def _holds_figures(table: Table, column: str) -> bool:
+    return all(_FIGURE.fullmatch(_describe(cell)) for cell in _values(table, column))
+
+
 def _holds_parts(table: Table, column: str) -> bool:
     """Whether the cells are long lists of objects, such as a record's sections or messages."""
     cells = _values(table, column)
@@ -182,8 +190,9 @@ def _cell(row: Row, column: str | None) -> str:
     return _describe(row.cells.get(column)) if column else ""
 
 
-def _text(row: Row, columns: Sequence[str]) -> str:
-    return "\n\n".join(filter(None, (_cell(row, column) for column in columns)))
+def _text(row: Row, columns: Sequence[str], labelled: Container[str] = ()) -> str:
+    cells = ((column, _cell(row, column)) for column in columns)
+    return "\n\n".join(f"{column}: {cell}" if column in labelled else cell for column, cell in cells if cell)
 
 
 def _describe(value: Any) -> str:
