@@ -266,10 +266,10 @@ def test_annotations_beside_a_text_stay_metadata(read):
 
 
 def test_a_figure_among_the_text_columns_is_labelled_and_stays_filterable(read):
-    table = "name,description,Price,weight\nFernline,A light tent for two.,310,2.1 kg\nTarp,A plain sheet.,,1 kg\n"
+    table = "name,description,Price,weight\nFernline,A light tent for two.,310,2.1 kg\nTarp,A plain sheet.,,unknown\n"
 
     tent, tarp = read("a.csv", table, text_columns=("description", "price", "weight")).documents
 
     assert tent.text == "A light tent for two.\n\nprice: 310\n\nweight: 2.1 kg"
     assert tent.metadata == {"price": 310, "weight": "2.1 kg"}
-    assert tarp.text == "A plain sheet.\n\nweight: 1 kg"
+    assert tarp.text == "A plain sheet.\n\nweight: unknown"

@@ -43,7 +43,7 @@ TEXT_NAMES_RARER = (
 URL_NAMES = ("url", "link", "permalink", "href")
 EXPECTED_NAMES = (*ID_NAMES, *TITLE_NAMES, *TEXT_NAMES, *TEXT_NAMES_RARER, *URL_NAMES)
 # A number or a date, with at most a short unit or currency.
-_FIGURE = re.compile(r"\D{0,4}\d[\d\W]{0,24}\D{0,6}")
+_FIGURE = re.compile(r"\D{0,4}\d[\d\WeE]{0,24}\D{0,6}")
 _PHRASE_CHARS = 8
 _PROSE_CHARS = 30
 _LONG_PROSE_CHARS = 200
@@ -80,7 +80,7 @@ def table_records(table: Table, options: ReadOptions, *, typed: bool = False) ->
     """`typed` cells come from JSON and are kept as they are."""
     columns = _choose_columns(table, options)
     # A bare "310" under a description says nothing, and a price should still serve filters.
-    figures = {name for name in columns.text[1:] if _holds_figures(table, name)}
+    figures = {name for name in columns.text[1:] if options.text_columns and _holds_figures(table, name)}
     used = {columns.id, columns.url, *columns.text} - figures
     if options.title_column or not _QUALIFIED_TITLE.search(columns.title or ""):
         used.add(columns.title)
@@ -175,7 +175,9 @@ def _is_prose(table: Table, column: str, length: int) -> bool:
 
 
 def _holds_figures(table: Table, column: str) -> bool:
-    return all(_FIGURE.fullmatch(_describe(cell)) for cell in _values(table, column))
+    cells = _values(table, column)
+    # An "n/a" here and there must not change how the rest are read.
+    return 2 * sum(bool(_FIGURE.fullmatch(_describe(cell))) for cell in cells) >= len(cells)
 
 
 def _holds_parts(table: Table, column: str) -> bool:
