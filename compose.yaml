@@ -9,6 +9,7 @@ x-atlas: &atlas
       required: false
   environment:
     DATABASE_URL: postgres://atlas:${POSTGRES_PASSWORD:?set it in .env}@postgres/atlas
+    ATLAS_PREPARE_STATEMENTS: "true"
     ATLAS_PORT: "8000"
   volumes:
     - data:/data
