@@ -27,7 +27,7 @@ _EXACT_STRING = regex.compile(
     r"|\w\w[_.]\w\w|::|\w\(\)|/\w+/|(?<!\S)--\w|\b\d+\.\d|\b\p{Ll}{2,}\p{Lu}|\p{L}(?:\+\+|#)"
 )
 _QUESTION = regex.compile(
-    r"(?i)\?\s*$|^\W*(?:who|whom|whose|what|which|when|where|why|how|is|are|was|were|do|does|did)\b"
+    r"(?i)[?？؟]\s*$|^\W*(?:who|whom|whose|what|which|when|where|why|how|is|are|was|were|do|does|did)\b"
 )
 _ASKS_FOR_A_FACT = regex.compile(
     r"(?i)\b(?:who|whom|whose|which|when|where|what|how (?:many|much|old|long))\b|^\W*(?:is|are|was|were|do|does|did)\b"
@@ -82,7 +82,9 @@ def classify(analyzer: Analyzer, query: str) -> Classification:
         return Classification("entity", "The query is a name, so the graph is followed.")
     if len(content) <= 1 and len(all_words) <= 3 and query.isascii():
         return Classification("keyword", "The query is a single term, so keywords lead.")
-    if 2 <= len(content) <= 3 and len(all_words) <= 5 and not names and not _QUESTION.search(query):
+    # Where a script has no spaces, one run can be a whole clause, with about two characters to a word.
+    word_count = sum((len(match[0]) + 1) // 2 if match["unspaced"] else 1 for match in words(query))
+    if 2 <= len(content) <= 3 and word_count <= 5 and not names and not _QUESTION.search(query):
         return Classification(
             "abstract", "The query names a broad subject, so it is expanded and meaning leads."
         )

@@ -31,6 +31,9 @@ def codes(reply):
         ("error code 503", "keyword", "hybrid_keyword_bias"),
         ("max_connections setting", "keyword", "hybrid_keyword_bias"),
         ("How do I book my leave?", "general", "hybrid"),
+        ("安全 文化", "abstract", "hybrid_semantic_bias"),
+        ("如果水泵停止工作，应该先检查哪个部件", "general", "hybrid"),
+        ("年假，几天？", "general", "hybrid"),
     ],
 )
 def test_auto_picks_a_method_by_the_type_of_query(ask, query, query_type, method):
