@@ -100,7 +100,7 @@ class Transport(pgmq.Transport):
             return
         try:
             with suppress(Empty):
-                self.cycle.get(self._deliver)
+                cast(Any, self.cycle).get(self._deliver)
         except (psycopg.OperationalError, psycopg.InterfaceError) as error:
             if not self._failed_at:
                 logger.error(
