@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from atlas.inference.backends import OnnxBackend, TorchBackend, unit_rows
 from atlas.inference.manifest import ONNX, ONNX_FILE, TOKENIZER_FILE, TORCH_FOLDER, Kind, Manifest
-from atlas.inference.prepare import first_line
+from atlas.text import first_line
 
 MAX_SEQUENCE_LENGTH = 512
 MIN_AGREEMENT = 0.98

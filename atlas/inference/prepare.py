@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from atlas.inference.manifest import ERROR_FILE, Kind
+from atlas.text import first_line
 
 MODEL_FILES = ("config.json", "modules.json")
 NOT_OFFERED = (401, 403, 404)
@@ -45,10 +46,6 @@ def locate(name: str) -> str:
         "it is not a preset, a folder or a model that the hub offers. "
         "Check the name, and set HF_TOKEN for a private model."
     )
-
-
-def first_line(error: BaseException) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300]
 
 
 def choose_download_folder(out: Path) -> None:

@@ -15,6 +15,7 @@ from pgmq import PGMQueue
 
 from atlas.runtime import silence
 from atlas.runtime.database import libpq_parameters
+from atlas.text import first_line
 
 logger = logging.getLogger(__name__)
 RETRY_SECONDS = 1
@@ -103,9 +104,7 @@ class Transport(pgmq.Transport):
                 cast(Any, self.cycle).get(self._deliver)
         except (psycopg.OperationalError, psycopg.InterfaceError) as error:
             if not self._failed_at:
-                logger.error(
-                    "The job queue is out of reach, and jobs wait: %s", str(error).partition("\n")[0]
-                )
+                logger.error("The job queue is out of reach, and jobs wait: %s", first_line(error))
             self._failed_at = time.monotonic()
         except psycopg.Error as error:
             # A missing queue, or a primary that became a replica, takes a new start.
