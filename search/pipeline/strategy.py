@@ -68,7 +68,8 @@ class Plan:
 def classify(analyzer: Analyzer, query: str) -> Classification:
     query = _without_courtesy(query)
     content = analyzer.content_words(query)
-    all_words = [match[0] for match in words(query)]
+    matches = list(words(query))
+    all_words = [match[0] for match in matches]
     capitalised = [word for word in content if word[0].isupper()] if not query.isupper() else []
     names = [word for word in capitalised if word != all_words[0]]
     exact = [match[0] for match in _EXACT_STRING.finditer(query)]
@@ -83,7 +84,7 @@ def classify(analyzer: Analyzer, query: str) -> Classification:
     if len(content) <= 1 and len(all_words) <= 3 and query.isascii():
         return Classification("keyword", "The query is a single term, so keywords lead.")
     # Where a script has no spaces, one run can be a whole clause, with about two characters to a word.
-    word_count = sum((len(match[0]) + 1) // 2 if match["unspaced"] else 1 for match in words(query))
+    word_count = sum((len(match[0]) + 1) // 2 if match["unspaced"] else 1 for match in matches)
     if 2 <= len(content) <= 3 and word_count <= 5 and not names and not _QUESTION.search(query):
         return Classification(
             "abstract", "The query names a broad subject, so it is expanded and meaning leads."
