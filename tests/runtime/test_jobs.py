@@ -34,7 +34,8 @@ def test_beat_and_the_worker_run_a_schedule_as_the_admin_set_it(beat):
 def test_the_worker_drains_a_backlog_and_carries_on_after_its_connections_are_cut(worker):
     for _ in range(100):
         ping.delay()
-    eventually(lambda: queue_length() == 0)
+    # Without prompt acknowledgement, four jobs in every two seconds would need 50 s.
+    eventually(lambda: queue_length() == 0, 30)
 
     fetch(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
