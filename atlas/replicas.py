@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, InterfaceError, connections
 
 from atlas import db
+from atlas.text import first_line
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ def read_from(aliases: list[str], read: Callable[[], Result], otherwise: Callabl
             if session is None or session.closed:
                 _rests_until[alias] = time.monotonic() + REST_SECONDS
                 connections[alias].close()
-            _report(alias, str(error).partition("\n")[0], failed=True)
+            _report(alias, first_line(error), failed=True)
     return otherwise()
 
 
@@ -92,7 +93,7 @@ def _status(alias: str, written: int, deadline: float) -> Status:
                 [(is_standby, replayed)] = db.fetch(_REPLAYED)
         except (DatabaseError, InterfaceError) as error:
             connections[alias].close()
-            return Status(alias, problem=str(error).partition("\n")[0])
+            return Status(alias, problem=first_line(error))
         if not is_standby:
             return Status(alias, problem="It is not a standby, so it follows no primary.")
         if replayed >= written or time.monotonic() >= deadline:

@@ -22,6 +22,7 @@ from atlas import db
 from atlas.api.json import dump_json
 from atlas.logs import current_request_id
 from atlas.models import ApiKey
+from atlas.text import first_line
 
 logger = logging.getLogger(__name__)
 SQL = db.load_sql(Path(__file__).with_name("queries.sql"))
@@ -48,7 +49,7 @@ def record(describe: Callable[[], Finished]) -> None:
             db.execute(SQL["record"], row | {"alone": alone}, prepare=True)
     except Exception as error:
         # The database's own detail can quote the row, and with it the user's text.
-        logger.error("An event was not recorded: %s: %s", type(error).__name__, str(error).partition("\n")[0])
+        logger.error("An event was not recorded: %s: %s", type(error).__name__, first_line(error))
 
 
 def event_row(request: Finished) -> dict[str, Any]:

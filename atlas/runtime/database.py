@@ -18,7 +18,7 @@ from atlas.cli import PACKAGES
 from atlas.db import fetch
 from atlas.errors import Unavailable
 from atlas.runtime.database_settings import EMBEDDED_ENGINE
-from atlas.text import count_of
+from atlas.text import count_of, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def connect() -> None:
         connection.ensure_connection()
     except OperationalError as error:
         advice = "Run `atlas serve` to restart it." if is_embedded() else "Check DATABASE_URL and the server."
-        raise Unavailable(f"Cannot reach the database: {str(error).splitlines()[0]}. {advice}") from error
+        raise Unavailable(f"Cannot reach the database: {first_line(error)}. {advice}") from error
 
 
 def require_pgvector() -> str:

@@ -14,6 +14,7 @@ from django.db import DataError, IntegrityError, transaction
 
 from atlas.errors import Conflict, InvalidInput
 from atlas.inference.embedding import resolve_model
+from atlas.text import first_line
 from search.collections import create_collection
 from search.dense.store import write_vectors
 from search.ingest.chunks import rebuild_postings
@@ -42,7 +43,7 @@ def import_collection(path: Path, name: str = "") -> tuple[Collection, Counter[s
                     rebuild_postings(state)
                 schedule_indexing(collection.pk)
         except (*_DAMAGE, DataError, IntegrityError, ValidationError) as error:
-            cause = str(error).partition("\n")[0][:200]
+            cause = first_line(error)
             raise InvalidInput(f"{path} is damaged or cut short ({cause}). Nothing was imported.") from None
     return collection, counts
 
