@@ -47,6 +47,11 @@ _STEMMABLE = regex.compile(r"[\p{L}\p{M}']+")
 _AROUND_WORDS = string.punctuation.replace("+", "").replace("#", "")
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
 _VERSION_SUFFIX = re.compile(r"(?<=-)\d+(?:\.\d+)+")
+# Only known units, so that "2FA", "3rd" and a commit's hash stay whole.
+_QUANTITY = re.compile(
+    r"(\d+(?:\.\d+)?)([kmgtp]i?b|[kmg]?(?:hz|bps|bit)|[kmgμ]?g|[kcmnμ]?m|[cdm]?l|[kmg]?wh?|[km]?v|m?ah|ma|[km]?pa"
+    r"|[mnμ]s|sec|mins?|hrs?|h|lbs?|oz|ft|mph|rpm|psi|bar|db|px|pt|dpi|fps|mcg|kcal|am|pm)"
+)
 _SEPARATOR = re.compile(r"_+|::|[-./@']")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
@@ -146,7 +151,8 @@ class Analyzer:
         return map(self._known.__getitem__, map(str.strip, pieces, repeat(_AROUND_WORDS)))
 
     def _terms(self, text: str) -> tuple[str, ...]:
-        if text.isascii() and text.isalnum() and (text[1:].islower() or text.isupper() or text.isdigit()):
+        is_plain = text.isdigit() or (text[:1].isalpha() and (text[1:].islower() or text.isupper()))
+        if is_plain and text.isascii() and text.isalnum():
             return (self.stem(text.lower())[:MAX_TERM_LENGTH],)
         return self.parse(text)
 
@@ -155,6 +161,8 @@ class Analyzer:
         if version := _VERSION.fullmatch(folded):
             numbers = version[1].split(".")
             return [version[1], ".".join(numbers[:2])] if len(numbers) > 2 else [version[1]]
+        if quantity := _QUANTITY.fullmatch(folded):
+            return [folded, quantity[1], self.stem(quantity[2])]
         if "/" in folded:
             segments = list(chain.from_iterable(map(self._word_terms, folded.split("/"))))
             return [folded, *segments] if folded.count("/") > 1 or "." in folded else segments

@@ -35,6 +35,8 @@ PIECES = [
         "v",
         "1",
         "2000",
+        "kg",
+        "16GB",
         "camelCase",
         "HTTPServer",
         "zxqvk",

@@ -50,6 +50,21 @@ def test_a_query_shares_a_term_with_other_spellings(query, text):
     assert analyzer.query_terms(query).keys() & set(analyzer.terms(text))
 
 
+@pytest.mark.parametrize("spaced", ["10 kg", "16 GB", "2.4 GHz", "1,500 mAh", "5 µg", "20 lbs", "5 mg/kg"])
+def test_a_quantity_is_found_with_or_without_its_space(spaced):
+    analyzer = get_analyzer("en")
+    joined = spaced.replace(" ", "")
+
+    assert analyzer.query_terms(spaced).keys() <= set(analyzer.terms(joined))
+    assert analyzer.query_terms(joined).keys() >= set(analyzer.terms(spaced))
+    assert highlights(analyzer, joined, frozenset(analyzer.query_terms(spaced))) != []
+
+
+@pytest.mark.parametrize("word", ["2FA", "3rd", "1990s", "4f2a9c1"])
+def test_other_words_that_begin_with_a_digit_stay_whole(word):
+    assert get_analyzer("en").terms(word) == [word.lower()]
+
+
 def test_a_language_chooses_stems_and_stop_words():
     assert list(get_analyzer(language_code("de-CH")).query_terms("die Häuser")) == ["haus"]
     assert list(get_analyzer(language_code("none")).query_terms("the houses")) == ["the", "houses"]
