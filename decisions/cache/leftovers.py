@@ -31,8 +31,7 @@ _GET = frozenset(map(meaning_of, ("get", "got")))
 _GETTING = frozenset(map(meaning_of, GETTING))
 _DECISIVE = frozenset(map(meaning_of, DECISIVE))
 _OVERVIEW = re.compile(
-    r"(?:tell me (?:more )?about|describe|explain|wh(?:at|o)(?:'s| is| are| was| were)) "
-    r"(?!(?:\w+ ){0,3}(?:good|most|\w+est)\b|your|some)",
+    r"wh(?:at|o)(?:['’]s| is| are| was| were) (?!(?:\w+ ){0,3}(?:good|most|\w+est)\b|your|some)",
     re.IGNORECASE,
 )
 _SOMETIMES_HEAVY = frozenset(map(meaning_of, SOMETIMES_HEAVY))
@@ -100,9 +99,9 @@ class Leftovers:
     @property
     def asks_for_an_overview(self) -> bool:
         """Whether the question only names a topic. Any word added to that asks for one side of the topic."""
-        named = [term for term in self.reading.terms if not term.is_light and term.word != "more"]
+        named = [term for term in self.reading.terms if not term.is_light]
         is_bare = len({term.phrase for term in named}) == 1 and named[0].role in ("", "about")
-        return is_bare and not self.terms and bool(_OVERVIEW.match(self.reading.text))
+        return is_bare and not self.terms and bool(_OVERVIEW.match(without_request(self.reading.text)))
 
     @property
     def holds_a_name(self) -> bool:

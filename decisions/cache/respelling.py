@@ -7,9 +7,10 @@ from decisions.cache.vocabulary import MEASURES
 
 _BE = "(is|are|was|were)"
 _ASKS_FOR_AN_OVERVIEW = r"(?:give|provide)(?: me)? an? (?:overview|explanation|description|definition) of"
+_ABOUT = r"(?:(?: some| a little| a bit| a little bit)? more)? about"
 _REQUEST = re.compile(
     r"(?:(?:can|could|would) you )?(?:please )?"
-    r"(?:explain|describe|tell me(?: about)?|i(?:'d| would)? (?:like|want) to know(?: about)?"
+    rf"(?:explain|describe|(?:tell me|i(?:['’]d| would)? (?:like|want) to know)(?:{_ABOUT})?"
     rf"|{_ASKS_FOR_AN_OVERVIEW}) "
     r"(?:the (?:basics|fundamentals|concept|idea|process) of )?(?!if\b|whether\b)(?P<rest>.+)",
     re.IGNORECASE,
@@ -75,6 +76,7 @@ _RESPELLINGS = [
             r"what \1 the importance of \2",
         ),
         # Phrases that add nothing.
+        (rf"\b(tell me|know){_ABOUT}\b", r"\1 about"),
         (r"\bwhy or why not\b|\bif (?:so|yes)\b|\b(?:would|i) like to(?= know\b)", ""),
         (r"\b(any|some) (?:kind|sort) of\b", r"\1"),
         (r"\b(?:or not|in order(?= to\b)|(?:a|some|the) few|at all|of all time|all the time)\b", ""),
