@@ -15,9 +15,15 @@ _PRONOUNS = PERSONAL | PLURAL | {"it", "its"}
 DEMONSTRATIVES = lexicon.word_set("this that these those")
 _POINTERS = _PRONOUNS | DEMONSTRATIVES
 
+_FRAGMENT = re.compile(r"(?:what|how) about\s+|(?:i meant?|same for|what if it's)\s+", re.IGNORECASE)
+_INTERJECTION = (
+    r"(?:hi|hello|hey|ok|okay|thanks|thank you|great|cool|wow|oh|oops|hmm+|well|right|sorry|yes|no|now|"
+    r"interesting|nice|actually|also|additionally|got it|i see)"
+)
+# With no comma, "no" or "right" may be part of the question, so it goes only before "I meant" and the like.
 _OPENER = re.compile(
-    r"(?:(?:hi|hello|hey|ok|okay|thanks|thank you|great|cool|wow|oh|hmm+|well|right|sorry|yes|no|now|"
-    r"interesting|nice|actually|also|additionally|got it|i see)\s*[,!.:;-]+\s*|(?:and|but|so|also|then|ok)\s+)+",
+    rf"(?:{_INTERJECTION}\s*[,!.:;-]+\s*|(?:and|but|so|also|then|ok)\s+"
+    rf"|(?:{_INTERJECTION}\s+){{1,3}}(?={_FRAGMENT.pattern}))+",
     re.IGNORECASE,
 )
 _NEW_SUBJECT = re.compile(
@@ -26,7 +32,6 @@ _NEW_SUBJECT = re.compile(
     r"(?:topic|question|subject)|unrelated|never ?mind(?: that)?|forget (?:that|it))\s*[,.:;!-]+\s*(?:but )?",
     re.IGNORECASE,
 )
-_FRAGMENT = re.compile(r"(?:what|how) about\s+|(?:i meant?|same for|what if it's)\s+", re.IGNORECASE)
 _INTRODUCTION = re.compile(
     r"(?:(?:can|could) you |please )*(?:(?:what|who)(?: is| are| was| were|['’]s)|(?:tell me|talk|what do you know)"
     r"(?: \w+){0,3} about|describe|explain|define|i(?:'m| am) (?:interested in|looking for)|"
