@@ -1,6 +1,7 @@
 """An answer without an LLM: the sources' own sentences that best support the query."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,13 +11,14 @@ from rank_bm25 import BM25Plus
 from atlas.inference.embedding import get_embedder
 from decisions.turn.context import Source, cut_at_word
 from search.models import Collection
-from search.text.analysis import get_analyzer
+from search.text.analysis import Analyzer, get_analyzer
 from search.text.chunking import SENTENCE_END
 
 MAX_SOURCES = 5
 MAX_EMBEDDED = 24
 MAX_SENTENCES = 3
 MAX_SENTENCE_CHARS = 500
+MAX_ANTECEDENTS = 2
 # A sentence joins the best one only if it scores at least this share of it.
 GOOD_ENOUGH = 0.85
 REPEAT_COSINE = 0.92
@@ -32,6 +34,10 @@ _HEADER = re.compile(
 )
 # A source's own footnote marks would pass for citations.
 _FOOTNOTE = re.compile(r"(?:(?<=[\s.,;\]])|^)\[\d+\]|(?<=\w)\[\d+\](?=[.,;]?$)")
+# Quoted alone, "It takes a week" or "Approval comes after that" says nothing.
+_POINTS_BACK = re.compile(
+    r"^(?:It|Its|They|Their|He|His|She|Her|This|That|These|Those)\b|\b(?:this|that|those)\W*$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,20 +45,22 @@ class Sentence:
     n: int
     # What it is judged by, and what is quoted. A question brings its answer along, and a heading is not quoted.
     text: str
-    quote: str
+    quote: tuple[str, ...]
 
 
 def supporting_sentences(query: str, sources: Sequence[Source], collection: Collection | None) -> list[str]:
     """Up to three sentences, each with its citation. Those of one source stay in their order."""
     settings = collection or Collection()
+    analyzer = get_analyzer(settings.language)
+    asked = analyzer.query_terms(query)
     sentences = [
         sentence
         for source in sources[:MAX_SOURCES]
-        for sentence in _sentences(source, _names_the_section(query, source, settings.language))
+        for sentence in _sentences(source, _names_the_section(asked, source, analyzer))
     ]
     if not sentences:
         return []
-    keyword = _keyword_scores(query, sentences, settings.language)
+    keyword = _keyword_scores(asked, sentences, analyzer)
     ranks = np.array([sentence.n - 1 for sentence in sentences])
     shortlist = np.argsort(-(keyword - 0.1 * ranks), kind="stable")[:MAX_EMBEDDED]
     embedder = get_embedder(settings.embedding_model)
@@ -65,43 +73,61 @@ def supporting_sentences(query: str, sources: Sequence[Source], collection: Coll
     for row in np.argsort(-scores, kind="stable"):
         if len(chosen) == MAX_SENTENCES or (chosen and scores[row] < GOOD_ENOUGH * scores[chosen[0]]):
             break
-        sentence = sentences[shortlist[row]]
-        quotes = [sentences[shortlist[other]].quote for other in chosen]
-        is_quoted = any(sentence.quote in quote or quote in sentence.quote for quote in quotes)
+        statement = sentences[shortlist[row]].quote[-1]
+        quoted = [part for other in chosen for part in sentences[shortlist[other]].quote]
+        is_quoted = any(statement in part or part in statement for part in quoted)
         if not is_quoted and all(vectors[row] @ vectors[other] < REPEAT_COSINE for other in chosen):
             chosen.append(row)
     places = [int(shortlist[row]) for row in chosen]
     leading = [sentences[at].n for at in places]
     places.sort(key=lambda at: (leading.index(sentences[at].n), at))
-    return [f"{sentences[at].quote} [{sentences[at].n}]" for at in places]
+    return list(_cite([sentences[at] for at in places]))
 
 
-def _keyword_scores(query: str, sentences: list[Sentence], language: str) -> np.ndarray:
+def _cite(sentences: list[Sentence]) -> Iterator[str]:
+    said: set[str] = set()
+    for sentence in sentences:
+        if new := [part for part in sentence.quote if part not in said]:
+            said.update(new)
+            yield f"{' '.join(new)} [{sentence.n}]"
+
+
+def _keyword_scores(asked: Counter[str], sentences: list[Sentence], analyzer: Analyzer) -> np.ndarray:
     """BM25 as a share of the best."""
-    analyzer = get_analyzer(language)
     documents = [analyzer.terms(sentence.text) or [""] for sentence in sentences]
-    scores = BM25Plus(documents, delta=0).get_scores(list(analyzer.query_terms(query)))
+    scores = BM25Plus(documents, delta=0).get_scores(list(asked))
     return scores / (scores.max() or 1)
 
 
-def _names_the_section(query: str, source: Source, language: str) -> bool:
-    analyzer = get_analyzer(language)
+def _names_the_section(asked: Counter[str], source: Source, analyzer: Analyzer) -> bool:
     heading = set(analyzer.query_terms((source.hit.get("headings") or [""])[-1]))
-    return bool(heading) and heading <= set(analyzer.query_terms(query))
+    return bool(heading) and heading <= asked.keys()
 
 
 def _sentences(source: Source, is_asked_for: bool) -> Iterator[Sentence]:
-    texts = [
-        cut_at_word(sentence, MAX_SENTENCE_CHARS)
+    statements = [
+        statement
         for block in _BLOCK_BREAK.split(_HEADER.sub("", source.text))
-        for sentence in _split(block)
+        for statement in _statements(block)
     ]
-    for at, (text, following) in enumerate(zip(texts, [*texts[1:], ""], strict=False)):
-        quote = f"{text} {following}".strip() if text.endswith(("?", "？", ":")) else text
+    for at, statement in enumerate(statements):
+        text, quote = " ".join(statement), statement
+        if text.endswith(("?", "？", ":")) and at + 1 < len(statements):
+            quote += statements[at + 1][-1:]
         yield Sentence(source.n, text, quote)
         # What stands under "How to apply" need not repeat those words.
         if at == 0 and is_asked_for:
             yield Sentence(source.n, f"{source.trail}: {text}", quote)
+
+
+def _statements(block: str) -> Iterator[tuple[str, ...]]:
+    """Each sentence, after those before it that it points back to."""
+    statement: tuple[str, ...] = ()
+    for whole in _split(block):
+        sentence = cut_at_word(whole, MAX_SENTENCE_CHARS)
+        antecedents = statement[-MAX_ANTECEDENTS:] if _POINTS_BACK.search(sentence) else ()
+        statement = (*antecedents, sentence)
+        yield statement
 
 
 def _split(block: str) -> Iterator[str]:

@@ -66,6 +66,11 @@ def test_with_no_llm_the_best_sentence_is_quoted_with_its_citation(chat):
             "Sea otters; 15 years [1]",
         ),
         ("How long otters live\n\nMost reach 15 years.", "Most reach 15 years. [1]"),
+        ("Otters are weasels. They live for 15 years.", "Otters are weasels. They live for 15 years. [1]"),
+        (
+            "Stoats reach 6 years. Otters live twice that.",
+            "Stoats reach 6 years. Otters live twice that. [1]",
+        ),
     ],
     ids=[
         "a question brings its answer",
@@ -73,6 +78,8 @@ def test_with_no_llm_the_best_sentence_is_quoted_with_its_citation(chat):
         "a row stays whole",
         "a table's header is no answer",
         "nor is a plain heading",
+        "a pronoun brings its noun",
+        "so does a closing that",
     ],
 )
 def test_a_quotation_reads_as_an_answer(chat, make_collection, text, quoted):
@@ -91,6 +98,14 @@ def test_a_question_that_names_a_section_is_answered_from_it(chat, make_collecti
     reply = chat("How do I apply for parental leave?", collection="handbook")
 
     assert reply["response"].startswith("Submit form HR-12")
+
+
+def test_a_sentence_that_two_quotations_need_is_quoted_once(chat, make_collection):
+    make_collection(["Otters swim. They live long in zoos. They live for 15 years in the wild."], name="faq")
+
+    response = chat(collection="faq")["response"]
+
+    assert "15 years" in response and response.count("in zoos") == 1
 
 
 def test_a_sentence_in_two_sources_is_quoted_once(chat, make_collection):
