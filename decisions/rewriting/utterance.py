@@ -17,19 +17,21 @@ _POINTERS = _PRONOUNS | DEMONSTRATIVES
 
 _FRAGMENT = re.compile(r"(?:what|how) about\s+|(?:i meant?|same for|what if it's)\s+", re.IGNORECASE)
 _INTERJECTION = (
-    r"(?:hi|hello|hey|ok|okay|thanks|thank you|great|cool|wow|oh|oops|hmm+|well|right|sorry|yes|no|now|"
+    r"(?:hi|hello|hey|ok|okay|thanks|thank you|great|cool|wow|oh|oops|wait|hmm+|well|right|sorry|yes|no|now|"
     r"interesting|nice|actually|also|additionally|got it|i see)"
 )
-# With no comma, "no" or "right" may be part of the question, so it goes only before "I meant" and the like.
+_ASKING = r"(?:how|what|which|who|where|why)\b"
+# With no comma, "no" or "hello" may be part of the subject, so it goes only where a question or a fragment follows.
 _OPENER = re.compile(
-    rf"(?:{_INTERJECTION}\s*[,!.:;-]+\s*|(?:and|but|so|also|then|ok)\s+"
-    rf"|(?:{_INTERJECTION}\s+){{1,3}}(?={_FRAGMENT.pattern}))+",
+    rf"(?:(?:{_INTERJECTION} ){{0,2}}{_INTERJECTION}\s*[,!.:;-]+\s*|(?:and|but|so|also|then|ok)\s+"
+    rf"|(?:{_INTERJECTION}\s+){{1,3}}(?=(?:and )?(?:{_ASKING}|{_FRAGMENT.pattern})))+",
     re.IGNORECASE,
 )
 _NEW_SUBJECT = re.compile(
     r"(?:by the way|btw|on (?:another|a different|an unrelated) (?:note|topic|subject)|"
     r"(?:changing|switching) (?:the )?(?:topics?|subjects?|gears)|(?:a )?(?:new|different|unrelated|separate) "
-    r"(?:topic|question|subject)|unrelated|never ?mind(?: that)?|forget (?:that|it))\s*[,.:;!-]+\s*(?:but )?",
+    r"(?:topic|question|subject)|unrelated|never ?mind(?: that)?|forget (?:that|it))\s*[,.:;!-]+\s*(?:but )?"
+    rf"|btw\s+|by the way\s+(?={_ASKING})",
     re.IGNORECASE,
 )
 _INTRODUCTION = re.compile(
@@ -38,10 +40,15 @@ _INTRODUCTION = re.compile(
     r"i(?: would|'d)? (?:like|want) to (?:know|learn)(?: more)? about)\s+$",
     re.IGNORECASE,
 )
+_OPENS_A_NOUN = (
+    r"(?:the|an?|my|your|our|their|his|her|this|that|these|those|one|all|any|each|every|other) "
+    r"|\d|(?-i:[A-Z])"
+)
 # An "it" that stands for nothing: "is it safe to ...", "how long does it take to ...".
 _EMPTY_IT = re.compile(
-    r"(?:(?<=\bis )it|(?<=was )it|it(?: is|['’]s| was| be)) (?!(?:similar|related|close|compared|due) )"
-    r"(?:a \w+ )?\w+ (?:for \w+ )?(?:to (?!the |an? |(?-i:[A-Z]))\w+ \w|that \w)|"
+    r"(?:(?<=\bis )it|(?<=was )it|it(?: is|['’]s| was| be(?! \w+ed ))) "
+    r"(?!(?:similar|related|close|compared|due|limited|restricted|connected|linked|tied) )"
+    rf"(?:a \w+ )?\w+ (?:for \w+ )?(?:to (?!{_OPENS_A_NOUN})\w+ \w|that \w)|"
     r"it (?:takes?|costs?|means?) (?:\w+ ){0,2}to \w+ \w|it (?:going to )?(?:rain|snow)|it like (?:to|in)\b|"
     r"(?<=time is )it",
     re.IGNORECASE,
@@ -229,8 +236,16 @@ def read_utterance(ask: str, tagger: Tagger) -> Utterance:
     fragment = _FRAGMENT.match(text)
     text = (text[fragment.end() :] if fragment else text) or ask
     tokens = _with_main_verb(tagger(text))
-    has_verb = any(token.tag in {"VB", "VBZ", "VBP", "VBD", "MD"} for token in tokens)
     continues = bool(opener and "and" in words_of(opener[0])) or (len(tokens) == 2 and text.endswith("?"))
+    # In "what about Spanish?" the capital marks a name, which the tagger cannot see once the opening is gone.
+    if (
+        (fragment or (opener and continues))
+        and len(words_of(text)) == 1
+        and tokens[0].tag == "JJ"
+        and text.istitle()
+    ):
+        tokens = (tokens[0]._replace(tag="NNP"), *tokens[1:])
+    has_verb = any(token.tag in {"VB", "VBZ", "VBP", "VBD", "MD"} for token in tokens)
     starts_with_preposition = bool(tokens) and tokens[0].lower in lexicon.PREPOSITIONS
     is_bare = (continues or starts_with_preposition) and not has_verb and len(tokens) <= 6
     is_bare = is_bare and tokens[0].lower not in lexicon.QUESTION_WORDS and tokens[0].lower != "any"

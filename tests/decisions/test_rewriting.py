@@ -15,6 +15,7 @@ OFFERS = chat(
 )
 BAG = chat("How much does my bag weigh?", "It weighs 23 kg.")
 PASSWORD = chat("How do I reset my password?", "Open Settings and choose Reset.")
+KEY = chat("How do I create an API key?", "Open Settings and choose Keys.")
 LEAVE = chat("What is the parental leave policy?", "Employees get 16 weeks.")
 SHIPPING = chat("Wie lange dauert der Versand nach Österreich?", "Drei Werktage.")
 SINGER = chat("Who is Mara Lind?", "A Swedish singer. She began in folk music.")
@@ -40,6 +41,15 @@ ORDER = [
         (OTTERS, "What are their predators?", "What are otters' predators?"),
         (OTTERS, "what about beavers?", "Tell me about beavers"),
         (WEATHER, "and in Rome?", "What's the weather in Rome?"),
+        (KEY, "can it be limited to one collection", "can an API key be limited to one collection"),
+        (KEY, "Can it be used to delete documents?", "Can an API key be used to delete documents?"),
+        (KEY, "Is it visible to other users?", "Is an API key visible to other users?"),
+        (KEY, "no wait, how do I revoke it", "how do I revoke an API key"),
+        (KEY, "hmm ok and how do I revoke it", "how do I revoke an API key"),
+        (KEY, "btw where is the cafeteria", "where is the cafeteria"),
+        (KEY, "Would it be possible to book a room?", "Would it be possible to book a room?"),
+        (chat("Is there a manual in French?", "Yes."), "and Spanish?", "Is there a manual in Spanish?"),
+        (chat("Does Atlas support German?", "Yes."), "what about Chinese", "Does Atlas support Chinese?"),
         (WEATHER, "sorry I meant in Rome", "What's the weather in Rome?"),
         (WEATHER, "oh no I meant Rome", "What's the weather in Rome?"),
         (WEATHER, "thanks what about Rome?", "What's the weather in Rome?"),
