@@ -1,13 +1,11 @@
 """spaCy's English pipeline."""
 
-import asyncio
 import importlib
 import importlib.util
 import logging
 import sys
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -17,6 +15,7 @@ from django.conf import settings
 from atlas.errors import ModelUnavailable
 from atlas.inference.once import OncePerProcess
 from atlas.inference.store import build_once
+from atlas.runtime.conda.packages import DownloadFailed, unpack_package
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -72,30 +71,18 @@ def _folder() -> Path:
 
 def _download(draft: Path) -> None:
     logger.info("Downloading spaCy's %s. This happens once.", MODEL)
-    # A thread of its own, because the caller may be inside an event loop.
-    with tempfile.TemporaryDirectory(dir=draft) as scratch, ThreadPoolExecutor(1) as pool:
+    with tempfile.TemporaryDirectory(dir=draft) as scratch:
+        unpacked = Path(scratch) / "package"
         try:
-            unpacked = pool.submit(asyncio.run, _fetch_package(Path(scratch))).result()
-        except Exception as error:  # rattler's errors share no narrower base.
+            # The model's makers publish it on no index that pip reads.
+            unpack_package(f"spacy-model-{MODEL} =={VERSION}", unpacked, Path(scratch))
+        except DownloadFailed as error:
             raise ModelUnavailable(
                 f"Could not download spaCy's {MODEL} from conda-forge ({error}). "
                 f"Check the network, or install it with `python -m spacy download {MODEL}`."
             ) from error
         for entry in (unpacked / "site-packages" / MODEL / f"{MODEL}-{VERSION}").iterdir():
             entry.rename(draft / entry.name)
-
-
-async def _fetch_package(scratch: Path) -> Path:
-    # The model's makers publish it on no index that pip reads.
-    from rattler import Client, Gateway
-    from rattler.package_streaming import download_and_extract
-
-    spec = f"spacy-model-{MODEL} =={VERSION}"
-    gateway = Gateway(cache_dir=scratch / "index")
-    found = await gateway.query(["conda-forge"], ["noarch"], [spec], recursive=False)
-    record = [record for records in found for record in records][-1]
-    await download_and_extract(Client(), record.url, scratch / "package", record.sha256)
-    return scratch / "package"
 
 
 def _load(variant: str) -> "Language":

@@ -1,25 +1,20 @@
-"""Installs Postgres and pgvector from conda-forge, with no conda on the machine."""
+"""Installs Postgres and pgvector from conda-forge."""
 
-import asyncio
 import logging
 import shutil
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
 
 from atlas.errors import Unavailable
+from atlas.runtime.conda.packages import DownloadFailed, install_packages
 from atlas.runtime.postgres.layout import MAJOR_VERSION, Layout, is_root
 
 logger = logging.getLogger(__name__)
 
 PACKAGES = [f"postgresql {MAJOR_VERSION}.*", "pgvector >=0.8"]
-
-
-class DownloadFailed(Exception):
-    """Stands for rattler's errors, which share no base of their own."""
 
 
 def ensure_programs(layout: Layout) -> Path:
@@ -52,24 +47,8 @@ def _is_installed(prefix: Path) -> bool:
 
 def _install(prefix: Path, packages: list[str]) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
-    # A thread of its own, because the caller may be inside an event loop.
-    with tempfile.TemporaryDirectory(dir=prefix.parent) as cache, ThreadPoolExecutor(1) as pool:
-        try:
-            pool.submit(asyncio.run, _download(prefix, packages, Path(cache))).result()
-        except Exception as error:
-            raise DownloadFailed(error) from error
+    with tempfile.TemporaryDirectory(dir=prefix.parent) as cache:
+        install_packages(packages, prefix, Path(cache))
     if is_root():
         subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
     (prefix / "installed-at").write_text(str(prefix))
-
-
-async def _download(prefix: Path, packages: list[str], cache: Path) -> None:
-    import rattler
-
-    records = await rattler.solve(
-        ["conda-forge"],
-        packages,
-        gateway=rattler.Gateway(cache_dir=cache / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, prefix, cache_dir=cache / "packages", execute_link_scripts=False)

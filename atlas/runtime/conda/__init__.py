@@ -1,0 +1,1 @@
+"""Packages from conda-forge, with no conda on the machine."""

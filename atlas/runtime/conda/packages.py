@@ -1,0 +1,32 @@
+"""Has a process of its own do each download: rattler's threads can crash a Python that is exiting."""
+
+import subprocess
+from pathlib import Path
+
+from atlas.runtime.processes import python_environment, python_module
+
+
+class DownloadFailed(Exception):
+    """Stands for rattler's errors, which share no base of their own."""
+
+
+def install_packages(packages: list[str], prefix: Path, cache: Path) -> None:
+    """Install the packages, and all that they depend on, into `prefix`."""
+    _download("install", prefix, cache, packages)
+
+
+def unpack_package(package: str, target: Path, cache: Path) -> None:
+    """Unpack one platform-independent package into `target`, without its dependencies."""
+    _download("unpack", target, cache, [package])
+
+
+def _download(action: str, target: Path, cache: Path, packages: list[str]) -> None:
+    command = python_module("atlas.runtime.conda.download", action, str(target), str(cache), *packages)
+    # The download stops when its input closes, as it does if this process is interrupted or killed.
+    with subprocess.Popen(
+        command, env=python_environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stdout is not None
+        cause = process.stdout.read().strip()
+        if status := process.wait():
+            raise DownloadFailed(cause or f"the download stopped with status {status}")
