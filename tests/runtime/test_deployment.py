@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from django.core.management import call_command
 from hatchling.build import build_wheel
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -95,6 +96,11 @@ def test_the_wheel_holds_every_source_file_and_finds_its_templates_and_manual(tm
         text=True,
     )
     assert printed.split() == [str(site / "atlas/bundled" / name) for name in ("templates", "docs")]
+
+
+def test_every_change_to_a_model_has_its_migration(db, capsys):
+    call_command("makemigrations", check=True, dry_run=True)
+    assert capsys.readouterr().out == "No changes detected\n"
 
 
 def test_every_dependency_has_a_pin_within_its_range():
